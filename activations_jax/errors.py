@@ -1,0 +1,16 @@
+"""The one exception for a user's mistake."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class UsageError(ValueError):
+    """A mistake that the user can fix. The message names the cause and the fix; the command line exits with 2."""
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> UsageError:
+    """The error for a name that is not among `known`, with the nearest names or else all of them."""
+    known = list(known)
+    nearest = difflib.get_close_matches(str(name).lower(), known, n=3)
+    hint = f"Did you mean {' or '.join(nearest)}?" if nearest else f"Choose from: {', '.join(known)}."
+    return UsageError(f"Unknown {kind} {name!r}. {hint}")

@@ -1,0 +1,1 @@
+"""The bundled experiments: each file is a few overrides of the default config."""
