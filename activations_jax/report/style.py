@@ -1,0 +1,75 @@
+"""What all figures share: colours, type, safe labels and saving."""
+
+import io
+import itertools
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from activations_jax.errors import UsageError
+from activations_jax.study.atomic import write_atomically
+
+STYLE: dict[Any, Any] = {
+    "font.size": 9,
+    "axes.titlesize": 9.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": "#555555",
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "grid.color": "#e6e6e6",
+    "legend.frameon": False,
+    "lines.linewidth": 1.6,
+    "savefig.dpi": 150,
+    "svg.hashsalt": "activations_jax",  # the same figure gives the same bytes
+    "pdf.fonttype": 42,  # publishers refuse the default, Type 3
+    "text.usetex": False,
+    "text.parse_math": True,  # `plain` escapes for it
+}
+
+# Okabe and Ito's colours for colour-blind readers, less the yellow that fades on white, then Paul Tol's.
+# Nobody can tell twenty colours apart, so figures of many activations also give each its own row or panel.
+_PALETTE = (
+    "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#882255", "#999933", "#332288",
+    "#44aa99", "#aa4499", "#117733", "#cc6677", "#997700", "#6699cc", "#663333", "#ee3377", "#225555", "#ee7733",
+)  # fmt: skip
+_USUAL = dict(zip(("relu", "gcu", "prelu", "mish", "swish"), _PALETTE, strict=False))
+
+# Without a date, the same figure gives the same file.
+_METADATA: dict[str, dict[str, None]] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
+
+
+def colours(names: Iterable[str]) -> dict[str, str]:
+    """A colour for each name. The most studied activations keep theirs in every figure of every study."""
+    names = list(dict.fromkeys(names))
+    taken = {_USUAL[name] for name in names if name in _USUAL}
+    free = itertools.cycle(colour for colour in _PALETTE if colour not in taken)
+    return {name: _USUAL.get(name) or next(free) for name in names}
+
+
+def plain(text: str) -> str:
+    """A label that matplotlib draws as it is: no mathtext, and no leading underscore for a legend to skip."""
+    return (" " if text.startswith("_") else "") + text.replace("$", r"\$")
+
+
+def render(figure: Figure, kind: str) -> bytes:
+    """The figure as the content of a png, svg or pdf file."""
+    buffer = io.BytesIO()
+    with matplotlib.rc_context(STYLE):
+        figure.savefig(buffer, format=kind, metadata=_METADATA[kind])
+    return buffer.getvalue()
+
+
+def save(figure: Figure, path: str | Path) -> None:
+    path = Path(path)
+    kind = path.suffix.lower().removeprefix(".")
+    if kind not in _METADATA:
+        raise UsageError(f"Cannot save a figure as {path.name!r}. End the name with .png, .svg or .pdf.")
+    content = render(figure, kind)
+    try:
+        write_atomically(path, content)
+    except OSError as error:
+        raise UsageError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
