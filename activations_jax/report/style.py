@@ -33,8 +33,9 @@ STYLE: dict[Any, Any] = {
 # Okabe and Ito's colours for colour-blind readers, less the yellow that fades on white, then Paul Tol's.
 # Nobody can tell twenty colours apart, so figures of many activations also give each its own row or panel.
 _PALETTE = (
-    "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#882255", "#999933", "#332288",
-    "#44aa99", "#aa4499", "#117733", "#cc6677", "#997700", "#6699cc", "#663333", "#ee3377", "#225555", "#ee7733",
+    "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000",
+    "#882255", "#999933", "#332288", "#44aa99", "#aa4499", "#117733", "#cc6677",
+    "#997700", "#6699cc", "#663333", "#ee3377", "#225555", "#ee7733",
 )  # fmt: skip
 _USUAL = dict(zip(("relu", "gcu", "prelu", "mish", "swish"), _PALETTE, strict=False))
 

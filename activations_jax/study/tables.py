@@ -1,5 +1,6 @@
 """CSV files that keep numbers exact and names as text, in pandas and in a spreadsheet."""
 
+import contextlib
 import re
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from activations_jax.study.atomic import write_atomically
 # It is written after an apostrophe, the spreadsheets' mark for text.
 _MISREAD = re.compile(
     r"""[=+\-@#'\s].*
-      | [\d\s.,:/()%$e+\-]*\d[\d\s.,:/()%$e+\-]*
+      | (?=.*\d) [\d\s.,:/()%$e_+\-]+
       | true|false|na|n/a|<na>|nan|null|none|inf|infinity""",
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
 )
@@ -22,34 +23,26 @@ def _mark(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and _MISREAD.fullmatch(cell) else cell
 
 
-def _unmark(cell: object) -> object:
-    return cell.removeprefix("'") if isinstance(cell, str) else cell
-
-
-def _text_columns(frame: pd.DataFrame) -> list[str]:
-    return [name for name in frame if not pd.api.types.is_numeric_dtype(frame[name])]
+def _parse(cells: pd.Series) -> pd.Series:
+    # Python's own conversion is exact; in some versions, pandas's parser is a bit off.
+    for kind in (int, float):
+        with contextlib.suppress(ValueError, OverflowError):
+            return cells.astype(kind)
+    return cells.map(lambda cell: cell.removeprefix("'"), na_action="ignore")
 
 
 def write_table(frame: pd.DataFrame, path: Path) -> None:
     # pandas prints a float32 with only the digits that a float32 needs, which read back as another float64.
     frame = frame.astype(dict.fromkeys(frame.select_dtypes("float32"), "float64"))
-    for name in _text_columns(frame):
+    for name in frame.select_dtypes(exclude="number"):
         frame[name] = frame[name].map(_mark)
     write_atomically(Path(path), frame.to_csv(index=False, lineterminator="\n").encode("utf-8"))
 
 
 def read_table(path: Path) -> pd.DataFrame:
+    """The columns come back as integers, floats or text. An empty cell is NaN."""
     try:
-        frame = pd.read_csv(
-            path,
-            encoding="utf-8",
-            float_precision="round_trip",
-            keep_default_na=False,
-            na_values=[""],
-            low_memory=False,
-        )
+        cells = pd.read_csv(path, encoding="utf-8", dtype=object, keep_default_na=False, na_values=[""])
     except (OSError, ValueError) as error:
         raise UsageError(f"Cannot read the table {path}: {error}. Restore it from a copy.") from error
-    for name in _text_columns(frame):
-        frame[name] = frame[name].map(_unmark)
-    return frame
+    return pd.DataFrame({name: _parse(cells[name]) for name in cells})
