@@ -1,0 +1,85 @@
+"""From settings to arrays: read, split, then fit the preprocessing on the training rows alone."""
+
+import dataclasses
+import hashlib
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from activations_jax.data.embedded import read_digits, read_photograph
+from activations_jax.data.preprocessing import Preprocessing
+from activations_jax.data.published import read_published
+from activations_jax.data.scaling import input_scaling, mean_and_deviation
+from activations_jax.data.settings import DataSettings
+from activations_jax.data.source import Picture, Source
+from activations_jax.data.splits import split
+from activations_jax.data.targets import is_imbalanced, read_targets
+
+
+class Split(NamedTuple):
+    inputs: np.ndarray  # (N, H, W, C) uint8 or float32, or (N, features) float32; not normalised
+    targets: np.ndarray  # (N,) int32 class indices, or (N, outputs) float32 in the user's units
+
+
+@dataclasses.dataclass(frozen=True)
+class Dataset:
+    train: Split
+    validation: Split
+    test: Split
+    task: str
+    outputs: int
+    imbalanced: bool
+    checksum: str
+    notes: tuple[str, ...]
+    preprocessing: Preprocessing
+    picture: Picture | None = None
+
+
+def load(settings: DataSettings) -> Dataset:
+    """The data set that `settings` describes. The same settings always give the same splits."""
+    source = _read(settings)
+    targets, classes = read_targets(source, settings.task)
+    rows, split_note = split(source, targets if classes else np.zeros(len(targets), int), settings)
+    inputs = source.inputs
+    train, validation, test = (Split(inputs[part], targets[part]) for part in rows.values())
+
+    offset, scale = input_scaling(train.inputs, settings.normalize)
+    target_mean, target_scale = np.zeros((2, 0)) if classes else mean_and_deviation(train.targets)
+    preprocessing = Preprocessing(
+        input_shape=train.inputs.shape[1:],
+        offset=tuple(offset.tolist()),
+        scale=tuple(scale.tolist()),
+        per_image=settings.normalize == "per_image",
+        classes=classes,
+        target_mean=tuple(target_mean.tolist()),
+        target_scale=tuple(target_scale.tolist()),
+    )
+    return Dataset(
+        train,
+        validation,
+        test,
+        task="classification" if classes else "regression",
+        outputs=len(classes) or targets.shape[1],
+        imbalanced=bool(classes) and is_imbalanced(np.append(train.targets, validation.targets)),
+        checksum=_checksum(*train, *validation, *test),
+        notes=(*source.notes, split_note),
+        preprocessing=preprocessing,
+        picture=source.picture,
+    )
+
+
+def _read(settings: DataSettings) -> Source:
+    if settings.name == "digits":
+        return read_digits()
+    if settings.name == "photograph":
+        return read_photograph(settings.image_size)
+    return read_published(settings.name, Path(settings.path).expanduser())
+
+
+def _checksum(*arrays: np.ndarray) -> str:
+    digest = hashlib.sha256()
+    for array in arrays:
+        digest.update(f"{array.dtype}{array.shape}".encode())
+        digest.update(np.ascontiguousarray(array).data)
+    return digest.hexdigest()

@@ -1,0 +1,50 @@
+"""The way from a user's raw inputs to the model, and from its outputs back to their labels or units."""
+
+import dataclasses
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+
+@dataclasses.dataclass(frozen=True)
+class Preprocessing:
+    """Everything that was learned from the training split, apart from the model's weights."""
+
+    input_shape: tuple[int, ...]
+    offset: tuple[float, ...]  # per channel or column, or one for all
+    scale: tuple[float, ...]
+    per_image: bool = False
+    classes: tuple[Any, ...] = ()  # the original labels; empty for regression
+    target_mean: tuple[float, ...] = ()  # per output; empty for classification
+    target_scale: tuple[float, ...] = ()
+
+    def normalize(self, batch: jax.Array | np.ndarray) -> jax.Array:
+        """A batch of `Split.inputs` as the model takes it. Pure, so it runs inside the jitted step."""
+        x = jnp.asarray(batch).astype(jnp.float32)
+        if self.per_image:
+            image = (-3, -2, -1)
+            floor = float(np.prod(self.input_shape)) ** -0.5  # for a blank image, as TensorFlow has it
+            return (x - x.mean(image, keepdims=True)) / jnp.maximum(x.std(image, keepdims=True), floor)
+        offset, scale = (np.array(v, np.float32, ndmin=x.ndim) for v in (self.offset, self.scale))
+        return (x - offset) / scale
+
+    def encode(self, raw: Any) -> np.ndarray:
+        """Raw inputs in the form of `Split.inputs`."""
+        return np.asarray(raw).reshape(-1, *self.input_shape)
+
+    def decode(self, outputs: np.ndarray) -> np.ndarray:
+        """The model's outputs (N, outputs) as the user's labels (N,), or in their units (N, outputs)."""
+        outputs = np.asarray(outputs, np.float32)
+        if self.classes:
+            return np.array(self.classes)[outputs.argmax(axis=-1)]
+        return outputs * np.array(self.target_scale) + np.array(self.target_mean)
+
+    def to_json(self) -> dict[str, Any]:
+        return {key: list(v) if isinstance(v, tuple) else v for key, v in dataclasses.asdict(self).items()}
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> "Preprocessing":
+        fields: dict[str, Any] = {key: tuple(v) if isinstance(v, list) else v for key, v in saved.items()}
+        return cls(**fields)

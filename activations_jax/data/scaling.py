@@ -1,0 +1,39 @@
+"""The offset and scale of each channel or column, from the training split."""
+
+import numpy as np
+
+from activations_jax.errors import UsageError
+
+_CHUNK = 2**18  # values per step: keeps the float64 copy in the processor's cache
+
+
+def input_scaling(inputs: np.ndarray, method: str) -> tuple[np.ndarray, np.ndarray]:
+    """`offset` and `scale` along the last axis, such that the model sees `(inputs - offset) / scale`."""
+    if method == "standard":
+        return mean_and_deviation(inputs)
+    if method == "per_image" and inputs.ndim != 4:
+        raise UsageError("data.normalize=per_image needs images, and this data is a table. Use standard.")
+    if method in ("per_image", "none"):
+        return np.zeros(1), np.ones(1)
+    # An image's channels share one range, which keeps its colours.
+    axis = 0 if inputs.ndim == 2 else None
+    low, high = np.atleast_1d(inputs.min(axis).astype(float), inputs.max(axis).astype(float))
+    span = np.where(high > low, high - low, 1.0)
+    return (low, span) if method == "unit" else ((low + high) / 2, span / 2)
+
+
+def mean_and_deviation(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Along the last axis. A constant gets a deviation of 1, so that dividing by it is safe."""
+    channels = values.shape[-1]
+    rows = values.reshape(len(values), -1)
+    # Summing differences from one example avoids cancellation, and makes a constant's variance exactly 0.
+    shift = rows[0, :channels].astype(float)
+    shifts = np.tile(shift, rows.shape[1] // channels)
+    sums = np.zeros((2, rows.shape[1]))
+    step = max(1, _CHUNK // rows.shape[1])
+    for start in range(0, len(rows), step):
+        chunk = rows[start : start + step] - shifts
+        sums += chunk.sum(axis=0), np.einsum("ij,ij->j", chunk, chunk)
+    mean, square = sums.reshape(2, -1, channels).mean(axis=1) / len(rows)
+    variance = square - mean**2
+    return shift + mean, np.sqrt(np.where(variance > 0, variance, 1.0))

@@ -1,0 +1,47 @@
+"""The `data.*` config keys as typed, checked arguments."""
+
+import dataclasses
+
+from activations_jax.errors import UsageError, unknown
+
+PUBLISHED = ("mnist", "fashion_mnist", "cifar10", "cifar100")
+_CHOICES = {
+    "task": ("auto", "classification", "regression"),
+    "validation_from": ("random", "first", "last"),
+    "normalize": ("standard", "unit", "symmetric", "per_image", "none"),
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class DataSettings:
+    """Which data to read, and how to split and scale it. docs/data.md describes each field."""
+
+    name: str = "digits"
+    path: str = ""
+    target: str = ""
+    ignore: tuple[str, ...] = ()
+    task: str = "auto"
+    train_size: int = 0
+    validation_size: int = 0
+    validation_from: str = "random"
+    normalize: str = "standard"
+    image_size: int = 0
+
+    def __post_init__(self) -> None:
+        names = ("digits", *PUBLISHED, "photograph", "file")
+        if self.name not in names and not self.name.startswith("tfds:"):
+            raise unknown("data.name", self.name, (*names, "tfds:NAME"))
+        for key, choices in _CHOICES.items():
+            if getattr(self, key) not in choices:
+                raise unknown(f"data.{key}", getattr(self, key), choices)
+        for key in ("train_size", "validation_size", "image_size"):
+            value = getattr(self, key)
+            if not isinstance(value, int) or value < 0:
+                raise UsageError(f"data.{key} is {value!r}. Give a whole number, or 0 for the default.")
+        if self.name == "file" and not self.path:
+            raise UsageError("data.name=file needs data.path: an .npz, a CSV or TSV table, or a folder.")
+        if self.name in ("digits", "photograph") and self.path:
+            raise UsageError(
+                f"data.path is set, but {self.name} is built in and reads no file. "
+                f"Set data.name to file, or to one of {', '.join(PUBLISHED)}."
+            )
