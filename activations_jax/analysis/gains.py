@@ -1,0 +1,134 @@
+"""How an activation passes signals and gradients on, and the initial scales that follow from it.
+
+In a wide layer with weights of variance σw²/fan-in and biases of variance σb², pre-activations of variance q
+become ones of variance σw²·E[f(√q·z)²] + σb², for a standard normal z. On its way back through that layer, the
+variance of a gradient is multiplied by σw²·E[f′(√q·z)²]. The edge of chaos is where neither changes.
+Learned parameters count at their starting values.
+"""
+
+import functools
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from activations_jax.analysis.sampling import curve, value_and_gradient
+from activations_jax.errors import UsageError
+from activations_jax.functions import Activation
+
+WIDTH = 128  # of the vectors given to a function over an axis
+
+# Midpoints of cells whose edges fall on the round numbers where kinks usually are.
+_STEP = 2.0**-11
+_NODES = np.arange(-16, 16, _STEP) + _STEP / 2
+_WEIGHTS = _STEP * np.exp(-(_NODES**2) / 2) / math.sqrt(2 * math.pi)
+_TOLERANCE = 1e-6
+_OTHER_FIXED_POINTS = [2.0 ** (sign * power) for power in range(1, 8) for sign in (1, -1)]
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Expectations under a centred normal input of variance q. Each is NaN where it does not exist."""
+
+    mean: float  # E[f]
+    square: float  # E[f²]
+    slope_square: float  # E[f′²]
+    growth: float  # dE[f²]/dq
+
+
+@dataclass(frozen=True)
+class CriticalPoint:
+    """Scales that hold the variance of pre-activations at `fixed_point`, and that of gradients if any can."""
+
+    weight_variance: float  # σw², to be divided by the fan-in
+    bias_variance: float  # σb²
+    fixed_point: float  # q*
+    stable: bool  # whether a small departure from q* does not grow from layer to layer
+    gradient_factor: float  # what a layer multiplies a gradient's variance by: 1 on the edge of chaos
+
+    @property
+    def on_edge(self) -> bool:
+        """False for a function with no edge of chaos, such as softplus or a step."""
+        return abs(self.gradient_factor - 1) < _TOLERANCE
+
+
+def gain(activation: Activation, width: int = WIDTH) -> float:
+    """1/√E[f(z)²], the scale of weights that keeps pre-activations at unit variance.
+
+    `width` matters only to a function over an axis.
+    """
+    square = moments(activation, 1.0, width).square
+    if not square > 0:
+        cause = "is zero" if square == 0 else "has no finite mean square"
+        raise UsageError(
+            f"{activation.spec} {cause} for normal inputs, so no initial scale can be fitted to it. "
+            "Set model.init to lecun, glorot or he."
+        )
+    return 1 / math.sqrt(square)
+
+
+@functools.lru_cache(maxsize=256)
+def critical_point(activation: Activation, width: int = WIDTH) -> CriticalPoint:
+    """The edge of chaos at q* = 1, or else at the nearest q* from 1/128 to 128 where there is one.
+
+    Sigmoid has none below q* = 45.6, as its bias variance would be negative. A function with none at all gets the
+    closest that scales can come at q* = 1, which is its `gain` and no bias; `on_edge` is then false.
+    """
+    matched = gain(activation, width) ** 2
+
+    def edge(q: float) -> CriticalPoint | None:
+        at_q = moments(activation, q, width)
+        if not at_q.slope_square > _TOLERANCE**2:
+            return None
+        weights = 1 / at_q.slope_square
+        bias = q - weights * at_q.square
+        if not bias > -_TOLERANCE * q:
+            return None
+        return CriticalPoint(weights, bias if bias > _TOLERANCE * q else 0.0, q, _stable(weights, at_q), 1.0)
+
+    if point := edge(1.0):
+        return point
+    for q in _OTHER_FIXED_POINTS:
+        if point := edge(q):
+            infeasible = q / 2 if q > 1 else q * 2
+            for _ in range(22):
+                middle = (infeasible + point.fixed_point) / 2
+                if nearer := edge(middle):
+                    point = nearer
+                else:
+                    infeasible = middle
+            return point
+    at_one = moments(activation, 1.0, width)
+    return CriticalPoint(matched, 0.0, 1.0, _stable(matched, at_one), matched * at_one.slope_square)
+
+
+def _stable(weight_variance: float, at_fixed_point: Moments) -> bool:
+    return abs(weight_variance * at_fixed_point.growth) < 1 + _TOLERANCE
+
+
+@functools.lru_cache(maxsize=1024)
+@np.errstate(all="ignore")
+def moments(activation: Activation, q: float = 1.0, width: int = WIDTH) -> Moments:
+    """By quadrature for an element-wise function, and from normal vectors for one over an axis."""
+    if activation.elementwise:
+        value, slope = curve(activation, math.sqrt(q) * _NODES)
+        square = _expectation(value**2)
+        growth = _expectation(value**2 * _NODES**2) - square
+        return Moments(_expectation(value), square, _expectation(slope**2), growth / (2 * q))
+    x = math.sqrt(q) * np.random.default_rng(0).standard_normal((2**18 // width + 1, width))
+    value, gradient = value_and_gradient(activation, x)
+    square = float(np.mean(value**2))
+    wider = float(np.mean(value_and_gradient(activation, x * math.sqrt(1.001))[0] ** 2))
+    slope_square = float(np.sum(gradient**2) / value.size)
+    return Moments(float(np.mean(value)), square, slope_square, (wider - square) / (0.001 * q))
+
+
+def _expectation(samples: np.ndarray) -> float:
+    """The integral against the normal density, or NaN if it has not converged: at a pole, or in the tails."""
+    terms = samples * _WEIGHTS
+    sizes = np.abs(terms)
+    total = sizes.sum()
+    coarse = 3 * sizes[1::3].sum(), 3 * sizes[::3].sum()
+    resolved = all(abs(estimate - total) <= 0.02 * total for estimate in coarse)
+    decayed = sizes[0] + sizes[-1] <= 1e-8 * total
+    return float(terms.sum()) if np.isfinite(total) and resolved and decayed else math.nan
