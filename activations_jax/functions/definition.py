@@ -1,0 +1,74 @@
+"""What defines an activation, and how it is differentiated when no closed form is given."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from activations_jax.functions.parameters import Learn, start_of
+
+Formula = Callable[..., Any]
+Parameters = dict[str, Array]
+Pairs = tuple[tuple[str, Any], ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Definition:
+    """A function and its description. Subclasses replace autodiff with their own rules.
+
+    The methods take only the parameters that the caller has changed. `options` are arguments that have no
+    gradient and are known when tracing, such as an axis.
+    """
+
+    name: str
+    formula: str
+    family: str
+    notes: str
+    value: Formula
+    defaults: tuple[tuple[str, float | Learn], ...] = ()
+    options: Pairs = ()
+    positive: tuple[str, ...] = ()  # parameters for which the formula needs a value above 0
+    elementwise: bool = True
+    maskable: bool = False  # takes `where`
+    from_user: bool = False
+
+    def evaluate(self, formula: Formula, x: Array, parameters: Parameters) -> Array:
+        """`formula` at x, in at least float32."""
+        x = widen(x)
+        defaults = {name: start_of(value) for name, value in self.defaults}
+        return jnp.asarray(formula(x, **(defaults | dict(self.options) | parameters)), x.dtype)
+
+    def reverse(self, x: Array, parameters: Parameters) -> Array:
+        """The value, ready for reverse-mode differentiation."""
+        return self.evaluate(self.value, x, parameters)
+
+    def forward(self, x: Array, parameters: Parameters) -> Array:
+        """The value, ready for both modes."""
+        return _forward_through_reverse(self, x, parameters)
+
+    def derivative(self, x: Array, parameters: Parameters) -> Array:
+        return jax.grad(lambda x: self.reverse(x, parameters).sum())(widen(x))
+
+
+def widen(x: Array) -> Array:
+    return x.astype(jnp.float32) if x.dtype.itemsize < 4 else x
+
+
+def push_forward(function: Formula, primals: tuple, tangents: tuple) -> Array:
+    """A JVP made by transposing the VJP, since a user's function may call a `custom_vjp`."""
+    y, pull_back = jax.vjp(function, *primals)
+    return jax.linear_transpose(pull_back, y)(tangents)[0]
+
+
+@partial(jax.custom_jvp, nondiff_argnums=(0,))
+def _forward_through_reverse(definition: Definition, x: Array, parameters: Parameters) -> Array:
+    return definition.reverse(x, parameters)
+
+
+@_forward_through_reverse.defjvp
+def _jvp(definition: Definition, primals: tuple, tangents: tuple) -> tuple[Array, Array]:
+    return definition.forward(*primals), push_forward(definition.reverse, primals, tangents)

@@ -1,0 +1,57 @@
+"""Smooth functions that level off on both sides."""
+
+from functools import partial
+
+import jax.numpy as jnp
+from jax import Array
+
+from activations_jax.functions.approximations import inverse_tangent
+from activations_jax.functions.blocks import clamp, finite, logistic, logistic_slope, magnitude, tanh_slope
+from activations_jax.functions.closed_form import closed_form
+
+entry = partial(closed_form, "saturating")
+
+sigmoid = entry(
+    "sigmoid",
+    "σ(x) = 1/(1 + exp(−x))",
+    "The logistic function.",
+    value=logistic,
+    slope=logistic_slope,
+)
+
+tanh = entry(
+    "tanh",
+    "tanh(x)",
+    "The hyperbolic tangent.",
+    value=jnp.tanh,
+    slope=tanh_slope,
+)
+
+arctan = entry(
+    "arctan",
+    "arctan(x)",
+    "Bounded by ±π/2.",
+    value=inverse_tangent,
+    slope=lambda x: 1 / (1 + jnp.square(finite(x))),
+)
+
+softsign = entry(
+    "softsign",
+    "x/(1 + |x|)",
+    "The second derivative at 0 is the right-hand one.",
+    value=lambda x: finite(x) / (1 + abs(finite(x))),
+    slope=lambda x: jnp.square(1 / (1 + magnitude(x))),
+)
+
+
+def _bell(x: Array) -> Array:
+    return jnp.exp(-jnp.square(clamp(x)))
+
+
+gaussian = entry(
+    "gaussian",
+    "exp(−x²)",
+    "A radial basis function.",
+    value=_bell,
+    slope=lambda x: -2 * clamp(x) * _bell(x),
+)

@@ -1,0 +1,171 @@
+"""Functions of the form x·g(x). Their slope is g(x) + x·g′(x), taken at a clamped x so that ∞·0 cannot arise."""
+
+import math
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from activations_jax.functions.approximations import normal_cdf, normal_pdf
+from activations_jax.functions.blocks import (
+    SATURATED,
+    clamp,
+    decay,
+    gate,
+    log_one_plus_exp,
+    logistic,
+    logistic_slope,
+    tanh_slope,
+)
+from activations_jax.functions.closed_form import closed_form
+from activations_jax.functions.parameters import learn
+
+entry = partial(closed_form, "self-gated")
+
+
+def _silu_slope(x: Array) -> Array:
+    small = decay(x)
+    x = clamp(x)
+    return jnp.where(x < 0, small * (1 + x + small), 1 + small * (1 + x)) / jnp.square(1 + small)
+
+
+silu = entry(
+    "silu",
+    "x·σ(x)",
+    "Swish with beta fixed at 1. Elfwing et al., arXiv:1702.03118.",
+    value=lambda x: gate(x, logistic(x)),
+    slope=_silu_slope,
+)
+
+swish = entry(
+    "swish",
+    "x·σ(beta·x)",
+    "Ramachandran et al., arXiv:1710.05941.",
+    value=lambda x, beta: gate(x, logistic(beta * x)),
+    slope=lambda x, beta: _silu_slope(beta * x),
+    defaults={"beta": learn(1.0)},
+)
+
+
+def _mish_parts(x: Array) -> tuple[Array, Array, Array]:
+    """tanh(softplus x) is n/d, and its derivative is m/d². All three come from one exponential."""
+    # With exp(x) written as up/down, neither of which exceeds 1, nothing overflows.
+    small = decay(x)
+    up, down = jnp.where(x < 0, small, 1), jnp.where(x < 0, 1, small)
+    n = up * (up + 2 * down)
+    return n, n + 2 * down * down, 4 * small * down * (1 + small)
+
+
+def _mish(x: Array) -> Array:
+    n, d, _ = _mish_parts(x)
+    return gate(x, n / d)
+
+
+def _mish_slope(x: Array) -> Array:
+    n, d, m = _mish_parts(x)
+    return (n * d + clamp(x) * m) / (d * d)
+
+
+mish = entry(
+    "mish",
+    "x·tanh(softplus(x))",
+    "Misra, arXiv:1908.08681.",
+    value=_mish,
+    slope=_mish_slope,
+)
+
+gelu = entry(
+    "gelu",
+    "x·Φ(x)",
+    "The exact form. Hendrycks and Gimpel, arXiv:1606.08415.",
+    value=lambda x: gate(x, normal_cdf(clamp(x))),
+    slope=lambda x: normal_cdf(clamp(x)) + clamp(x) * normal_pdf(clamp(x)),
+)
+
+# (1 + tanh u)/2 is σ(2u), which keeps the left tail.
+_LINEAR = 2 * math.sqrt(2 / math.pi)
+_CUBIC = 0.044715 * _LINEAR
+
+
+def _gelu_tanh_slope(x: Array) -> Array:
+    inner = x * (_LINEAR + _CUBIC * x * x)
+    return logistic(inner) + x * (_LINEAR + 3 * _CUBIC * x * x) * logistic_slope(inner)
+
+
+gelu_tanh = entry(
+    "gelu_tanh",
+    "x·(1 + tanh(√(2/π)·(x + 0.044715·x³)))/2",
+    "An approximation of GELU, from the same paper.",
+    value=lambda x: gate(x, logistic(x * (_LINEAR + _CUBIC * x * x))),
+    slope=lambda x: _gelu_tanh_slope(clamp(x)),
+)
+
+quick_gelu = entry(
+    "quick_gelu",
+    "x·σ(1.702·x)",
+    "A rougher approximation of GELU, from the same paper.",
+    value=lambda x: gate(x, logistic(1.702 * x)),
+    slope=lambda x: _silu_slope(1.702 * x),
+)
+
+hard_silu = entry(
+    "hard_silu",
+    "x·hard_sigmoid(x)",
+    "Also called hard swish. The derivative is 0 at −3 and 1 at 3. Howard et al., arXiv:1905.02244.",
+    value=lambda x: gate(x, (clamp(x, 3) + 3) / 6),
+    slope=lambda x: jnp.where(abs(x) >= 3, jnp.where(x > 0, 1, 0), (x + 1.5) / 3),
+)
+
+hard_mish = entry(
+    "hard_mish",
+    "x·clip(x + 2, 0, 2)/2",
+    "The derivative at −2 is 0, and so is the second derivative at 0.",
+    value=lambda x: gate(x, jnp.clip(x + 2, 0, 2) / 2),
+    slope=lambda x: jnp.where(x <= -2, 0, jnp.where(x >= 0, 1, x + 1)),
+)
+
+lisht = entry(
+    "lisht",
+    "x·tanh(x)",
+    "Roy et al., arXiv:1901.05894.",
+    value=lambda x: x * jnp.tanh(x),
+    slope=lambda x: jnp.tanh(x) + clamp(x) * tanh_slope(x),
+)
+
+
+def _serf_slope(x: Array) -> Array:
+    soft = log_one_plus_exp(x)
+    return jax.lax.erf(soft) + 2 / math.sqrt(math.pi) * x * jnp.exp(-soft * soft) * logistic(x)
+
+
+serf = entry(
+    "serf",
+    "x·erf(softplus(x))",
+    "Nag and Bhattacharyya, arXiv:2108.09598.",
+    value=lambda x: gate(x, jax.lax.erf(log_one_plus_exp(x))),
+    slope=lambda x: _serf_slope(clamp(x)),
+)
+
+
+def _tanh_exp_slope(x: Array) -> Array:
+    x = jnp.clip(x, -SATURATED, math.log(SATURATED))
+    grown = jnp.exp(x)
+    return jnp.tanh(grown) + x * grown * tanh_slope(grown)
+
+
+tanh_exp = entry(
+    "tanh_exp",
+    "x·tanh(exp(x))",
+    "Liu and Di, arXiv:2003.09855.",
+    value=lambda x: gate(x, jnp.tanh(jnp.exp(x))),
+    slope=_tanh_exp_slope,
+)
+
+logish = entry(
+    "logish",
+    "x·ln(1 + σ(x))",
+    "Its slope tends to ln 2 on the right.",
+    value=lambda x: gate(x, jnp.log1p(logistic(x))),
+    slope=lambda x: jnp.log1p(logistic(x)) + clamp(x) * logistic_slope(x) / (1 + logistic(x)),
+)
