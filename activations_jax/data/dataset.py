@@ -2,17 +2,16 @@
 
 import dataclasses
 import hashlib
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from activations_jax.data.embedded import read_digits, read_photograph
+from activations_jax.data.columns import Column, encode_columns, fit_columns, one_hot_features
 from activations_jax.data.preprocessing import Preprocessing
-from activations_jax.data.published import read_published
+from activations_jax.data.readers import read
 from activations_jax.data.scaling import input_scaling, mean_and_deviation
 from activations_jax.data.settings import DataSettings
-from activations_jax.data.source import Picture, Source
+from activations_jax.data.source import Picture
 from activations_jax.data.splits import split
 from activations_jax.data.targets import is_imbalanced, read_targets
 
@@ -38,19 +37,30 @@ class Dataset:
 
 def load(settings: DataSettings) -> Dataset:
     """The data set that `settings` describes. The same settings always give the same splits."""
-    source = _read(settings)
+    source = read(settings)
     targets, classes = read_targets(source, settings.task)
     rows, split_note = split(source, targets if classes else np.zeros(len(targets), int), settings)
-    inputs = source.inputs
+    inputs, notes = source.inputs, [*source.notes, split_note]
+    columns: tuple[Column, ...] = ()
+    if isinstance(inputs, dict):
+        columns, column_notes = fit_columns(inputs, rows["train"])
+        inputs = encode_columns(inputs, columns)
+        notes += column_notes
     train, validation, test = (Split(inputs[part], targets[part]) for part in rows.values())
 
     offset, scale = input_scaling(train.inputs, settings.normalize)
+    if columns and settings.normalize == "standard":
+        # Dividing a rare category's column by its tiny deviation would make its few ones huge.
+        one_hot = one_hot_features(columns)
+        offset[one_hot], scale[one_hot] = 0, 1
     target_mean, target_scale = np.zeros((2, 0)) if classes else mean_and_deviation(train.targets)
     preprocessing = Preprocessing(
         input_shape=train.inputs.shape[1:],
         offset=tuple(offset.tolist()),
         scale=tuple(scale.tolist()),
         per_image=settings.normalize == "per_image",
+        byte_pixels=source.from_image_files or bool(inputs.dtype == np.uint8 and train.inputs.max() > 127),
+        columns=columns,
         classes=classes,
         target_mean=tuple(target_mean.tolist()),
         target_scale=tuple(target_scale.tolist()),
@@ -63,18 +73,10 @@ def load(settings: DataSettings) -> Dataset:
         outputs=len(classes) or targets.shape[1],
         imbalanced=bool(classes) and is_imbalanced(np.append(train.targets, validation.targets)),
         checksum=_checksum(*train, *validation, *test),
-        notes=(*source.notes, split_note),
+        notes=tuple(notes),
         preprocessing=preprocessing,
         picture=source.picture,
     )
-
-
-def _read(settings: DataSettings) -> Source:
-    if settings.name == "digits":
-        return read_digits()
-    if settings.name == "photograph":
-        return read_photograph(settings.image_size)
-    return read_published(settings.name, Path(settings.path).expanduser())
 
 
 def _checksum(*arrays: np.ndarray) -> str:

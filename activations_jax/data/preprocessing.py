@@ -1,11 +1,15 @@
 """The way from a user's raw inputs to the model, and from its outputs back to their labels or units."""
 
 import dataclasses
+import json
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+
+from activations_jax.data.columns import Column
+from activations_jax.data.raw import encode_array, encode_table
 
 
 @dataclasses.dataclass(frozen=True)
@@ -16,6 +20,8 @@ class Preprocessing:
     offset: tuple[float, ...]  # per channel or column, or one for all
     scale: tuple[float, ...]
     per_image: bool = False
+    byte_pixels: bool = False  # images from 0 to 255, so that image files can stand in for arrays
+    columns: tuple[Column, ...] = ()  # empty unless the data is a table
     classes: tuple[Any, ...] = ()  # the original labels; empty for regression
     target_mean: tuple[float, ...] = ()  # per output; empty for classification
     target_scale: tuple[float, ...] = ()
@@ -31,8 +37,14 @@ class Preprocessing:
         return (x - offset) / scale
 
     def encode(self, raw: Any) -> np.ndarray:
-        """Raw inputs in the form of `Split.inputs`."""
-        return np.asarray(raw).reshape(-1, *self.input_shape)
+        """Raw inputs in the form of `Split.inputs`.
+
+        Takes an array like those in the data; for a table, a DataFrame or a file's path; for images, the
+        paths of files or of a folder, whose images are taken in order of their names.
+        """
+        if self.columns:
+            return encode_table(raw, self.columns)
+        return encode_array(raw, self.input_shape, self.byte_pixels)
 
     def decode(self, outputs: np.ndarray) -> np.ndarray:
         """The model's outputs (N, outputs) as the user's labels (N,), or in their units (N, outputs)."""
@@ -42,9 +54,13 @@ class Preprocessing:
         return outputs * np.array(self.target_scale) + np.array(self.target_mean)
 
     def to_json(self) -> dict[str, Any]:
-        return {key: list(v) if isinstance(v, tuple) else v for key, v in dataclasses.asdict(self).items()}
+        """Lists in place of tuples, so that the result equals what is read back from a file."""
+        return json.loads(json.dumps(dataclasses.asdict(self)))
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Preprocessing":
         fields: dict[str, Any] = {key: tuple(v) if isinstance(v, list) else v for key, v in saved.items()}
+        fields["columns"] = tuple(
+            Column(name, median, tuple(kinds)) for name, median, kinds in saved["columns"]
+        )
         return cls(**fields)

@@ -38,6 +38,10 @@ _ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz")
 _DAMAGED = (OSError, EOFError, zlib.error, tarfile.TarError, zipfile.BadZipFile)
 
 
+class MissingFiles(UsageError):
+    """Files are absent, not damaged, so a download would help."""
+
+
 class _File(NamedTuple):
     path: Path  # may lead into an archive
     content: bytes
@@ -122,7 +126,7 @@ def _find(name: str, path: Path) -> list[_File]:
     if other_set:
         raise UsageError(f"{path} holds {other_set}, not {name}. Change data.name or data.path.")
     hint = "gzipped or not" if wanted == _IDX else "from the binary version; the Python one is pickled"
-    raise UsageError(f"{path} lacks these files of {name}: {', '.join(missing)} ({hint}). Put them there.")
+    raise MissingFiles(f"{path} lacks these files of {name}: {', '.join(missing)} ({hint}). Put them there.")
 
 
 def _candidates(name: str, path: Path) -> Iterator[dict[str, _File]]:

@@ -1,6 +1,8 @@
 """What every reader returns: examples as they are on disk, before splitting and encoding."""
 
 import dataclasses
+import unicodedata
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -41,3 +43,15 @@ def consecutive(sizes: dict[str, int]) -> dict[str, np.ndarray]:
     """The rows of splits that are stored one after another."""
     ends = np.cumsum(list(sizes.values()))
     return {name: np.arange(end - size, end) for (name, size), end in zip(sizes.items(), ends, strict=True)}
+
+
+def spelling(text: str) -> str:
+    """What two spellings of a name or category have in common. "a" and "A" stay apart, as in an alphabet."""
+    text = " ".join(unicodedata.normalize("NFC", text).split())
+    return text.casefold() if len(text) > 1 else text
+
+
+def listed(names: Iterable[object], limit: int = 8) -> str:
+    """Names for a message or a note, which stays short however many there are."""
+    quoted = [repr(str(name)) for name in names]
+    return ", ".join(quoted[:limit]) + (f" and {len(quoted) - limit:,} more" if len(quoted) > limit else "")

@@ -1,10 +1,11 @@
 """Labels as users have them, turned into class indices or regression targets."""
 
+from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from activations_jax.data.source import Source
+from activations_jax.data.source import Source, spelling
 from activations_jax.errors import UsageError
 
 _FEW_CLASSES = 20
@@ -41,7 +42,10 @@ def read_targets(source: Source, task: str) -> Targets:
         raise UsageError(
             f"{source.origin} has {labels.shape[1]} labels per example, and classification takes one."
         )
-    classes, indices = np.unique(labels[:, 0], return_inverse=True)
+    if labels.dtype.kind in "biuf":
+        classes, indices = np.unique(labels[:, 0], return_inverse=True)
+    else:
+        classes, indices = _text_classes(labels[:, 0].tolist())
     if len(classes) < 2:
         raise UsageError(f"{source.origin} has the one class {str(classes[0])!r}. At least two are needed.")
     if len(classes) > max(_FEW_CLASSES, len(labels) / 2):
@@ -57,6 +61,19 @@ def read_targets(source: Source, task: str) -> Targets:
 def is_imbalanced(indices: np.ndarray) -> bool:
     counts = np.unique(indices, return_counts=True)[1]
     return bool(counts.max() > _IMBALANCE * counts.min())
+
+
+def _text_classes(labels: list[str | bytes]) -> tuple[np.ndarray, np.ndarray]:
+    """ "Cat" and "cat " are one class, named by its commonest spelling. "2" comes before "10"."""
+    names: dict[str, str] = {}
+    keys = {}
+    for label, _ in Counter(labels).most_common():
+        text = label.decode(errors="replace") if isinstance(label, bytes) else label
+        keys[label] = spelling(text)
+        names.setdefault(keys[label], text.strip())
+    order = sorted(names, key=lambda key: (int(key) if key.isdecimal() else np.inf, key))
+    index = {key: i for i, key in enumerate(order)}
+    return np.array([names[key] for key in order]), np.array([index[keys[label]] for label in labels])
 
 
 def _infer_task(labels: np.ndarray, origin: str) -> str:

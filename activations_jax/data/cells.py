@@ -1,0 +1,106 @@
+"""A column's text as numbers or categories, however a spreadsheet wrote them."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+import numpy as np
+
+from activations_jax.data.sheet import Sheet
+from activations_jax.errors import UsageError
+
+_MISSING = frozenset(("", "?", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "\\n"))
+_MISSING_NUMBER = _MISSING | {"none", "-", "--", "–", "—", "."}  # among categories, these are values
+_DECORATION = str.maketrans("−", "-", "$€£¥%'’ \t\xa0\u202f")
+_NUMBER = {
+    mark: re.compile(
+        rf"[-+]?(?=\{mark}?\d)(?:[1-9]\d{{0,2}}(?:\{group}\d{{2,3}})*\{group}\d{{3}}|\d*)(?:\{mark}\d*)?(?:[eE][-+]?\d+)?"
+    )
+    for mark, group in (".,", ",.")
+}
+_FEW_VALUES = 20
+
+
+def parse(
+    sheet: Sheet, names: Iterable[str], numeric: dict[str, bool] | None = None
+) -> dict[str, np.ndarray]:
+    """Each column as float64 (missing: NaN) or as text (missing: ""). `numeric` says which, where known."""
+    distinct = {name: Counter(sheet.cells[name]) for name in names}
+    marks = {name: _decimal_mark(texts) for name, texts in distinct.items()}
+    in_use = set(marks.values()) - {None}
+    usual_mark = in_use.pop() if len(in_use) == 1 else None
+    columns = {}
+    for name, counts in distinct.items():
+        known = numeric[name] if numeric else None
+        values = (
+            None if known is False else _numbers(sheet, name, counts, marks[name] or usual_mark, bool(known))
+        )
+        if values is None:
+            texts = {text: "" if text.strip().lower() in _MISSING else text.strip() for text in counts}
+            columns[name] = np.array([texts[text] for text in sheet.cells[name]], object)
+        else:
+            columns[name] = np.array([values.get(text, np.nan) for text in sheet.cells[name]])
+    return columns
+
+
+def _decimal_mark(texts: Iterable[str]) -> str | None:
+    """From the first value that can be read in only one way, as 1,5 can and 1,500 cannot."""
+    for text in texts:
+        if "." in text or "," in text:
+            marks = [mark for mark in _NUMBER if _number(text, mark) is not None]
+            if len(marks) == 1:
+                return marks[0]
+    return None
+
+
+def _numbers(
+    sheet: Sheet, name: str, counts: Counter[str], mark: str | None, required: bool
+) -> dict[str, float] | None:
+    """The value of each text, or None for a column of categories."""
+
+    def refuse(text: str, problem: str) -> UsageError:
+        where = sheet.where(sheet.cells[name].index(text))
+        return UsageError(f"{where}: {text.strip()!r} in column {name!r} {problem}")
+
+    present = [text for text in counts if text.strip().lower() not in _MISSING_NUMBER]
+    values = _plain_numbers(present) if mark != "," else None
+    if values is None:
+        values = {text: value for text in present if (value := _number(text, mark or ".")) is not None}
+        if words := [text for text in present if text not in values]:
+            # Codes such as 1, 2 and 3+ are categories. One odd cell, or a word among measurements, is a slip.
+            mostly_numbers = sum(counts[text] for text in values) > sum(counts[text] for text in words)
+            slip = len(values) > _FEW_VALUES or any(counts[text] == 1 for text in words)
+            if not required and not (mostly_numbers and slip):
+                return None
+            odd = min(words, key=counts.__getitem__)
+            raise refuse(
+                odd, "is not a number. Correct it, empty the cell, or add the column to data.ignore."
+            )
+        if mark is None and (unclear := next((text for text in values if "," in text), None)):
+            raise refuse(
+                unclear, "could have a decimal comma or a thousands separator. Save it without a comma."
+            )
+    limit = float(np.finfo(np.float32).max)
+    if too_large := next((text for text, value in values.items() if not abs(value) <= limit), None):
+        raise refuse(too_large, "is not a finite 32-bit number. Correct it, or empty the cell.")
+    return values
+
+
+def _plain_numbers(texts: list[str]) -> dict[str, float] | None:
+    """The usual case, several times faster than `_number`."""
+    if "_" in "".join(texts):  # float("1_2") is 12
+        return None
+    try:
+        return dict(zip(texts, map(float, texts), strict=True))
+    except ValueError:
+        return None
+
+
+def _number(text: str, mark: str) -> float | None:
+    bare = text.translate(_DECORATION)
+    if bare.startswith("(") and bare.endswith(")"):  # an accountant's minus
+        bare = "-" + bare[1:-1]
+    if not _NUMBER[mark].fullmatch(bare):
+        return None
+    value = float(bare.replace("," if mark == "." else ".", "").replace(",", "."))
+    return value / 100 if "%" in text else value

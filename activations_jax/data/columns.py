@@ -1,0 +1,72 @@
+"""A table's columns as features: numbers with their gaps filled, and categories one-hot."""
+
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+from activations_jax.data.memory import require_memory
+from activations_jax.data.source import Columns, listed, spelling
+
+_MOST_CATEGORIES = 100
+
+
+class Column(NamedTuple):
+    name: str
+    median: float | None  # fills a missing number; None for a column of categories
+    categories: tuple[str, ...] = ()  # "" stands for a missing one
+
+    @property
+    def width(self) -> int:
+        return len(self.categories) or 1
+
+
+def fit_columns(table: Columns, train: np.ndarray) -> tuple[tuple[Column, ...], list[str]]:
+    """How to encode each column, from the `train` rows alone, and notes that say so."""
+    columns, gaps, cut = [], [], []
+    for name, values in table.items():
+        if values.dtype == object:
+            counts = Counter(_spellings(values[train]))
+            columns.append(
+                Column(name, None, tuple(text for text, _ in counts.most_common(_MOST_CATEGORIES)))
+            )
+            cut += [name] * (len(counts) > _MOST_CATEGORIES)
+        else:
+            present = values[train][~np.isnan(values[train])]
+            columns.append(Column(name, float(np.median(present)) if len(present) else 0.0))
+            gaps += [name] * bool(np.isnan(values).any())
+    notes = {
+        "Missing numbers were imputed with the median of the training rows, in {}.": gaps,
+        "Categories were one-hot encoded from the training rows, in {}. "
+        "A missing one is a category of its own, and one not seen in training is all zeros.": [
+            column.name for column in columns if column.categories
+        ],
+        f"Only the {_MOST_CATEGORIES} most common categories were kept, in {{}}.": cut,
+    }
+    return tuple(columns), [note.format(listed(names)) for note, names in notes.items() if names]
+
+
+def encode_columns(table: Columns, columns: tuple[Column, ...]) -> np.ndarray:
+    rows, width = len(table[columns[0].name]), sum(column.width for column in columns)
+    fix = "Add columns with many categories to data.ignore."
+    require_memory(2 * 4 * rows * width, f"{rows:,} rows of {width:,} features", fix)
+    features, start = np.empty((rows, width), np.float32), 0
+    for column in columns:
+        values = table[column.name]
+        if column.median is None:
+            index = {text: i for i, text in enumerate(column.categories)}
+            codes = np.array([index.get(text, -1) for text in _spellings(values)])
+            features[:, start : start + column.width] = codes[:, None] == np.arange(column.width)
+        else:
+            features[:, start] = np.where(np.isnan(values), column.median, values)
+        start += column.width
+    return features
+
+
+def one_hot_features(columns: tuple[Column, ...]) -> np.ndarray:
+    return np.repeat([column.median is None for column in columns], [column.width for column in columns])
+
+
+def _spellings(texts: np.ndarray) -> list[str]:
+    spellings = {text: spelling(text) for text in set(texts)}
+    return [spellings[text] for text in texts]

@@ -1,0 +1,120 @@
+"""Image files of any mode and size, decoded into one array."""
+
+import contextlib
+import io
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from activations_jax.data.memory import require_memory
+from activations_jax.errors import UsageError
+
+_FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
+SUFFIXES = (
+    ".png",
+    ".jpg",
+    ".jpeg",
+    ".jfif",
+    ".bmp",
+    ".gif",
+    ".tif",
+    ".tiff",
+    ".webp",
+    ".pgm",
+    ".ppm",
+    ".pbm",
+)
+_LARGEST_DEFAULT_SIDE = 64
+_ORIENTATION = 0x0112  # the EXIF tag; from 5 on, the image is stored on its side
+
+
+class ImageFile(NamedTuple):
+    name: str  # for error messages
+    content: Path | bytes
+
+
+def read_images(files: Sequence[ImageFile], side: int) -> tuple[np.ndarray, list[str]]:
+    """An NHWC array in [0, 255], grey unless an image has colour, and notes on what was changed."""
+    width, height = (side, side) if side else _usual_size(files)
+    images = _allocate(len(files), (height, width, 1), np.dtype(np.uint8))
+    resized = 0
+    for i, file in enumerate(files):
+        pixels, was_resized = _decode(file, (width, height))
+        resized += was_resized
+        # Widen to colour or to floats only when an image needs it, which happens at most once for each.
+        channels, dtype = max(images.shape[3], pixels.shape[2]), np.result_type(images, pixels)
+        if (channels, dtype) != (images.shape[3], images.dtype):
+            narrow, images = images, _allocate(len(files), (height, width, channels), dtype)
+            images[:i] = narrow[:i]
+        images[i] = pixels
+    return images, [f"{resized:,} of {len(files):,} images were resized to {width} × {height}."] * bool(
+        resized
+    )
+
+
+def read_images_as(files: Sequence[ImageFile], shape: tuple[int, ...]) -> np.ndarray:
+    """The images in the (H, W, C) that a model was trained on."""
+    height, width, channels = shape
+    images = [_decode(file, (width, height), grey=channels == 1)[0] for file in files]
+    return np.stack([np.broadcast_to(pixels, shape) for pixels in images])
+
+
+def _allocate(count: int, shape: tuple[int, int, int], dtype: np.dtype) -> np.ndarray:
+    what = f"{count:,} images of {shape[1]} × {shape[0]}"
+    # Twice, because the splits are copies.
+    require_memory(2 * count * int(np.prod(shape)) * dtype.itemsize, what, "Set a smaller data.image_size.")
+    return np.empty((count, *shape), dtype)
+
+
+def _usual_size(files: Sequence[ImageFile]) -> tuple[int, int]:
+    """The size that most images have, or else a small square. A sample settles it, for speed."""
+    sizes = []
+    for file in files[:: max(1, len(files) // 200)]:
+        with _opened(file) as image:
+            sizes.append(image.size[::-1] if image.getexif().get(_ORIENTATION, 1) >= 5 else image.size)
+    [(size, count)] = Counter(sizes).most_common(1)
+    side = min(int(np.median(sizes)), _LARGEST_DEFAULT_SIDE)
+    return size if 2 * count > len(sizes) else (side, side)
+
+
+def _decode(file: ImageFile, size: tuple[int, int], grey: bool = False) -> tuple[np.ndarray, bool]:
+    with _opened(file) as stored:
+        stored.draft(None, (2 * max(size),) * 2)  # a JPEG far larger than needed decodes at a fraction
+        ImageOps.exif_transpose(stored, in_place=True)
+        image = _grey_or_rgb(stored)
+    if grey and image.mode == "RGB":
+        image = image.convert("L")
+    resized = image.size != size
+    if resized:
+        shrinks = image.width >= size[0] and image.height >= size[1]
+        image = image.resize(size, Image.Resampling.BOX if shrinks else Image.Resampling.BILINEAR)
+    pixels = np.atleast_3d(np.asarray(image))
+    if not np.isfinite(pixels).all():
+        raise UsageError(f"{file.name} has pixels that are not finite. Replace or remove it.")
+    return (pixels[..., :1] if (pixels == pixels[..., :1]).all() else pixels), resized
+
+
+def _grey_or_rgb(image: Image.Image) -> Image.Image:
+    """Mode L or RGB, or F where 8 bits would lose detail. Transparent parts become white, as on a page."""
+    if image.mode.startswith("I"):  # 16 bits, which Pillow's own conversion would clip at 255
+        levels = np.asarray(image, np.float32) / 257
+        return Image.fromarray(
+            levels if (levels % 1).any() or levels.max() > 255 else levels.astype(np.uint8)
+        )
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image.convert(image.mode if image.mode in ("L", "F") else "RGB")
+
+
+@contextlib.contextmanager
+def _opened(file: ImageFile) -> Iterator[Image.Image]:
+    stream = file.content if isinstance(file.content, Path) else io.BytesIO(file.content)
+    try:
+        with Image.open(stream, formats=_FORMATS) as image:
+            yield image
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise UsageError(f"{file.name} cannot be read as an image: {error}. Replace or remove it.") from error

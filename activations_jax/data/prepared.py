@@ -1,0 +1,124 @@
+"""`tfds:NAME`: any image classification set of TensorFlow Datasets. Only preparing one needs TensorFlow."""
+
+import importlib.util
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from activations_jax.data.download import import_tfds, tfds_folder
+from activations_jax.data.images import ImageFile, read_images
+from activations_jax.data.memory import require_memory
+from activations_jax.data.settings import DataSettings
+from activations_jax.data.source import SPLIT_NAMES, Source, consecutive, listed
+from activations_jax.errors import UsageError
+
+
+def read_prepared(settings: DataSettings) -> Source:
+    tfds, origin = import_tfds(), settings.name
+    builder = _builder(settings)
+    info = builder.info
+    image = _feature(info, tfds.features.Image, "", origin)
+    label = _feature(info, tfds.features.ClassLabel, settings.target, origin)
+    names = {SPLIT_NAMES[name]: name for name in info.splits if name in SPLIT_NAMES}
+    if "train" not in names:
+        raise UsageError(f"{origin} has no train split, only {listed(info.splits)}.")
+    stored = sum(info.splits[name].num_bytes for name in names.values())
+    require_memory(stored, origin, "Set data.name to a smaller data set, or a config with smaller images.")
+
+    # The images stay encoded, so that they go the same way as those of a folder.
+    decoders = {image: tfds.decode.SkipDecoding()}
+    files, labels, sizes = [], [], {}
+    for split, name in names.items():
+        try:
+            examples = [
+                info.features.deserialize_example_np(r, decoders=decoders) for r in _records(builder, name)
+            ]
+        except Exception as error:  # each file format has its own errors
+            raise _damaged(builder, name, str(error)) from error
+        if len(examples) != info.splits[name].num_examples:
+            raise _damaged(builder, name, f"it has {len(examples):,} examples")
+        # Sets with a secret test split label its examples -1.
+        if examples := [example for example in examples if example[label] >= 0]:
+            sizes[split] = len(examples)
+        files += [ImageFile(f"{origin}, {name} image {i + 1}", e[image]) for i, e in enumerate(examples)]
+        labels += [example[label] for example in examples]
+    if "train" not in sizes:
+        raise UsageError(f"{origin} has no labelled training example.")
+
+    images, notes = read_images(files, settings.image_size)
+    if unused := [name for name in info.splits if SPLIT_NAMES.get(name) not in sizes]:
+        notes.append(f"These splits are not used: {listed(unused)}.")
+    notes.insert(0, f"The data is {info.full_name} from TensorFlow Datasets.")
+    splits = consecutive(sizes)
+    return Source(
+        origin, images, np.array(labels), splits, "classification", tuple(notes), from_image_files=True
+    )
+
+
+def _builder(settings: DataSettings) -> Any:
+    tfds, name = import_tfds(), settings.name.removeprefix("tfds:")
+    folder = Path(settings.path).expanduser() if settings.path else tfds_folder()
+    if (folder / "dataset_info.json").is_file():
+        return tfds.builder_from_directory(folder)
+    _, colon, version = name.partition(":")
+    if colon and not version[:1].isdigit():  # TFDS would look the namespace up on a remote host
+        raise UsageError(
+            f"{settings.name} has a namespace. Prepare it with TFDS, then set data.path to its folder."
+        )
+    try:
+        builder = tfds.builder(name, data_dir=folder, try_gcs=False)
+    except (tfds.core.DatasetNotFoundError, ValueError, TypeError, AssertionError) as error:
+        raise UsageError(
+            f"TensorFlow Datasets has no data set {name!r}, and none is prepared in {folder}. "
+            "Check data.name (tfds:NAME or tfds:NAME/CONFIG) and data.path."
+        ) from error
+    if builder.is_prepared():
+        return builder
+    if importlib.util.find_spec("tensorflow") is None:
+        raise UsageError(
+            f"{settings.name} is not prepared in {folder}, and preparing it needs TensorFlow. "
+            "Install activations_jax[tensorflow], or set data.path to a folder where it is prepared."
+        )
+    try:
+        config = tfds.download.DownloadConfig(try_download_gcs=False)
+        builder.download_and_prepare(download_config=config, file_format="array_record")
+    except Exception as error:  # each builder runs its own code
+        raise UsageError(f"Preparing {settings.name} in {folder} failed: {error}") from error
+    return builder
+
+
+def _feature(info: Any, kind: type, chosen: str, origin: str) -> str:
+    """The name of the feature of this kind: the user's choice, the data set's own, or the only one."""
+    names = [name for name, feature in info.features.items() if isinstance(feature, kind)]
+    preferred = [name for name in names if name in (info.supervised_keys or ())]
+    candidates = [name for name in names if name == chosen] if chosen else preferred or names
+    if len(candidates) != 1:
+        raise UsageError(
+            f"{origin} needs one image and one class label, which data.target can name. "
+            f"Its {kind.__name__} features: {listed(names) or 'none'}."
+        )
+    return candidates[0]
+
+
+def _records(builder: Any, split: str) -> Iterator[bytes]:
+    tfds = import_tfds()
+    if builder.info.file_format in tfds.core.FileFormat.with_random_access():
+        source = builder.as_data_source(split, deserialize_method=tfds.decode.DeserializeMethod.RAW_BYTES)
+        yield from source.__getitems__(range(len(source)))
+        return
+    # TFDS reads its default format, TFRecord, only through TensorFlow: length, CRC, record, CRC.
+    for path in builder.info.splits[split].filepaths:
+        with Path(path).open("rb") as shard:
+            while header := shard.read(12):
+                yield shard.read(struct.unpack("<QI", header)[0])
+                shard.read(4)
+
+
+def _damaged(builder: Any, split: str, cause: str) -> UsageError:
+    return UsageError(
+        f"The {split} split in {builder.data_dir} is truncated or damaged: {cause}. "
+        "Delete that folder and prepare the data set again."
+    )

@@ -1,0 +1,114 @@
+"""New inputs for a trained model, as a user has them, put into the form that it was trained on."""
+
+import math
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from activations_jax.data.arrays import as_inputs, check_numbers
+from activations_jax.data.cells import parse
+from activations_jax.data.columns import Column, encode_columns
+from activations_jax.data.folders import image_paths
+from activations_jax.data.images import ImageFile, read_images_as
+from activations_jax.data.sheet import Sheet, read_sheet
+from activations_jax.errors import UsageError
+
+
+def encode_table(raw: Any, columns: tuple[Column, ...]) -> np.ndarray:
+    names = [column.name for column in columns]
+    sheet = read_sheet(_existing(raw), names) if _is_path(raw) else _sheet_in_memory(raw, names)
+    found = {name: sheet.column(name, "which the model was trained on") for name in names}
+    parsed = parse(
+        sheet, found.values(), {found[column.name]: column.median is not None for column in columns}
+    )
+    return encode_columns({name: parsed[found[name]] for name in names}, columns)
+
+
+def encode_array(raw: Any, shape: tuple[int, ...], byte_pixels: bool) -> np.ndarray:
+    """`byte_pixels` says that the model was trained on images from 0 to 255, as image files hold them."""
+    paths = [raw] if _is_path(raw) else raw
+    if isinstance(paths, list | tuple) and paths and all(map(_is_path, paths)):
+        if not byte_pixels or shape[-1] not in (1, 3):
+            raise UsageError(
+                f"This model takes arrays of the shape {_batch(shape)} as in its data, not files."
+            )
+        return _read_files([_existing(path) for path in paths], shape)
+
+    array = _as_batch(raw, shape)
+    check_numbers(array, "inputs")
+    inputs = as_inputs(array, "inputs")
+    if byte_pixels and inputs.dtype != np.uint8 and np.abs(inputs).max() <= 1:
+        raise UsageError(
+            "The model was trained on pixels from 0 to 255, and these are at most 1. Do not scale them."
+        )
+    return inputs
+
+
+def _as_batch(raw: Any, shape: tuple[int, ...]) -> np.ndarray:
+    """One example or many; grey images may lack their channel axis or be flat, and any may be NCHW."""
+    try:
+        array = np.asarray(raw)
+    except ValueError as error:
+        raise UsageError(f"The inputs differ in shape, and the model takes {_batch(shape)}.") from error
+    layouts = [shape, shape[:-1], (math.prod(shape),)] if shape[-1] == 1 else [shape]
+    if array.size:
+        if any(layout in (array.shape[1:], array.shape) for layout in layouts):
+            return array.reshape(-1, *shape)
+        if len(shape) == 3 and array.ndim <= 4 and array.shape[-3:] == (shape[2], *shape[:2]):
+            return np.moveaxis(array, -3, -1).reshape(-1, *shape)
+    raise UsageError(f"The inputs have the shape {array.shape}, and the model takes {_batch(shape)}.")
+
+
+def _read_files(paths: list[Path], shape: tuple[int, ...]) -> np.ndarray:
+    files = [file for path in paths for file in (image_paths(path) if path.is_dir() else [path])]
+    if not files:
+        raise UsageError(f"{paths[0]} holds no images.")
+    return read_images_as([ImageFile(str(file), file) for file in files], shape)
+
+
+def _sheet_in_memory(raw: Any, names: list[str]) -> Sheet:
+    """Anything that makes a DataFrame. Columns without names are taken in the order of training."""
+    import pandas as pd
+
+    try:
+        frame = pd.DataFrame(np.atleast_2d(raw) if isinstance(raw, np.ndarray) else raw)
+    except ValueError as error:
+        raise UsageError(
+            f"The inputs are not a table: {error}. Give a DataFrame or a file's path."
+        ) from error
+    if frame.empty:
+        raise UsageError("The table of inputs is empty.")
+    if list(frame.columns) == list(range(len(names))) and not set(names) <= set(map(str, frame.columns)):
+        frame.columns = pd.Index(names)
+    cells = {
+        str(name): [
+            "" if gap else _text(value) for value, gap in zip(column.tolist(), column.isna(), strict=True)
+        ]
+        for name, column in frame.items()
+    }
+    return Sheet(
+        "The table of inputs", cells, [("The table of inputs", row + 1) for row in range(len(frame))]
+    )
+
+
+def _text(value: object) -> str:
+    """Whole floats must match a category such as "2". The exponent rules out a thousands separator."""
+    if isinstance(value, float):
+        return str(int(value)) if value.is_integer() else f"{value:.17e}"
+    return str(value)
+
+
+def _is_path(raw: object) -> bool:
+    return isinstance(raw, str | os.PathLike)
+
+
+def _existing(raw: Any) -> Path:
+    if not (path := Path(raw).expanduser()).exists():
+        raise UsageError(f"{path} does not exist.")
+    return path
+
+
+def _batch(shape: tuple[int, ...]) -> str:
+    return f"(N, {', '.join(map(str, shape))})"

@@ -1,0 +1,58 @@
+"""Which reader a name and a path call for."""
+
+from pathlib import Path
+
+from activations_jax.data import sheet
+from activations_jax.data.arrays import read_npz
+from activations_jax.data.download import download, tfds_folder
+from activations_jax.data.embedded import read_digits, read_photograph
+from activations_jax.data.folders import read_folder, visible
+from activations_jax.data.prepared import read_prepared
+from activations_jax.data.published import MissingFiles, read_published
+from activations_jax.data.settings import DataSettings
+from activations_jax.data.source import Source
+from activations_jax.data.tables import read_table, split_files
+from activations_jax.errors import UsageError
+
+
+def read(settings: DataSettings) -> Source:
+    if settings.name == "digits":
+        return read_digits()
+    if settings.name == "photograph":
+        return read_photograph(settings.image_size)
+    if settings.name.startswith("tfds:"):
+        return read_prepared(settings)
+    if not settings.path:
+        return _read_downloaded(settings.name)
+    path = Path(settings.path).expanduser()
+    if not path.exists():
+        raise UsageError(f"data.path is {path}, which does not exist.")
+    try:
+        return _read_own(path, settings) if settings.name == "file" else read_published(settings.name, path)
+    except OSError as error:
+        raise UsageError(f"{error.filename or path} cannot be read: {error.strerror}.") from error
+
+
+def _read_downloaded(name: str) -> Source:
+    folder = tfds_folder() / "activations_jax" / name
+    try:
+        return read_published(name, folder)  # without importing TFDS, which takes seconds
+    except MissingFiles:
+        download(name, folder)
+    return read_published(name, folder)
+
+
+def _read_own(path: Path, settings: DataSettings) -> Source:
+    if path.is_dir():
+        # A train.txt beside folders of images lists those images.
+        has_folders = any(entry.is_dir() for entry in visible(path))
+        tables = split_files(path) if settings.target or not has_folders else {}
+        return read_table(tables, settings) if "train" in tables else read_folder(path, settings.image_size)
+    if path.suffix.lower() == ".npz":
+        return read_npz(path)
+    if path.suffix.lower() in sheet.SUFFIXES:
+        return read_table({"train": path}, settings)
+    raise UsageError(
+        f"{path} is not in a format that data.name=file reads. "
+        "Give an .npz, a table saved as .csv or .tsv, or a folder with a folder of images per class."
+    )

@@ -1,0 +1,132 @@
+"""A table with a target column: one file, or a folder of files named for their splits."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from activations_jax.data.cells import parse
+from activations_jax.data.folders import visible
+from activations_jax.data.settings import DataSettings
+from activations_jax.data.sheet import SUFFIXES, Sheet, read_sheet
+from activations_jax.data.source import SPLIT_NAMES, Columns, Source, listed
+from activations_jax.errors import UsageError
+
+_USUAL_TARGETS = ("target", "label")
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid)$|^id[\W_]|^(index|idx|unnamed: 0)$)|[a-z]I[dD]$")
+_FEW_IDS = 20  # a store_id with a dozen values is a category
+
+
+def split_files(folder: Path) -> dict[str, Path]:
+    """The tables in `folder` that are named for a split, such as train.csv or wine_test.tsv."""
+    found = [
+        (SPLIT_NAMES[word], path)
+        for path in visible(folder)
+        for word in re.findall("[a-z]+", path.stem.lower())
+        if word in SPLIT_NAMES and path.suffix.lower() in SUFFIXES
+    ]
+    if len(dict(found)) < len(found) or len({path for _, path in found}) < len(found):
+        raise UsageError(f"{folder} needs one table per split, and has {listed(p.name for _, p in found)}.")
+    return dict(found)
+
+
+def read_table(files: dict[str, Path], settings: DataSettings) -> Source:
+    expected = (settings.target,) if settings.target else _USUAL_TARGETS
+    sheets = {split: read_sheet(path, expected) for split, path in files.items()}
+    first = sheets["train"]
+    target = _target(first, settings.target)
+    ignored = {first.column(name, "data.ignore") for name in settings.ignore}
+    names = [name for name in first.cells if name == target or name not in ignored]
+    sheet = _joined(sheets, names)
+    features = [name for name in names if name != target and any(map(str.strip, sheet.cells[name]))]
+
+    notes = []
+    split_of = np.repeat(list(sheets), [len(part.places) for part in sheets.values()])
+    if len(sheets) == 1 and (split_column := _split_column(sheet, features)):
+        split_of = np.array([SPLIT_NAMES[text.strip().lower()] for text in sheet.cells[split_column]])
+        features.remove(split_column)
+        notes.append(f"The column {split_column!r} gives each row's split.")
+
+    columns = parse(sheet, [*features, target])
+    labels = columns.pop(target)
+    labelled = labels != "" if labels.dtype == object else ~np.isnan(labels)
+    if not labelled.all():
+        notes.append(f"Rows without a value for {target!r} were left out: {np.sum(~labelled):,}.")
+    columns = {name: values[labelled] for name, values in columns.items()}
+    notes += _drop_or_refuse_ids(columns, sheet)
+    if not columns:
+        raise UsageError(f"{sheet.origin} has no column to learn from besides {target!r}. Check data.ignore.")
+
+    splits = {
+        str(split): np.flatnonzero(split_of[labelled] == split) for split in np.unique(split_of[labelled])
+    }
+    if "train" not in splits:
+        raise UsageError(f"{sheet.origin} has no training row with a value for {target!r}.")
+    return Source(sheet.origin, columns, labels[labelled], splits, notes=tuple(notes))
+
+
+def _target(sheet: Sheet, name: str) -> str:
+    if name:
+        return sheet.column(name, "data.target")
+    usual = [found for name in _USUAL_TARGETS if (found := sheet.find(name))]
+    if len(usual) != 1:
+        raise UsageError(
+            f"Set data.target to the column of {sheet.origin} to predict: {listed(sheet.cells, 30)}."
+        )
+    return usual[0]
+
+
+def _joined(sheets: dict[str, Sheet], names: list[str]) -> Sheet:
+    first = sheets["train"]
+    cells: dict[str, list[str]] = {name: [] for name in names}
+    for sheet in sheets.values():
+        for name in names:
+            cells[name] += sheet.cells[sheet.column(name, "which the training table has")]
+    return Sheet(
+        first.origin, cells, [place for sheet in sheets.values() for place in sheet.places], first.unnamed
+    )
+
+
+def _split_column(sheet: Sheet, names: list[str]) -> str | None:
+    """A column that holds nothing but the names of splits. One called `split` must be such a column."""
+    for name in names:
+        odd = next((text for text in sheet.cells[name] if text.strip().lower() not in SPLIT_NAMES), None)
+        if odd is None:
+            return name
+        if name.lower() == "split":
+            raise UsageError(
+                f"{sheet.where(sheet.cells[name].index(odd))}: {odd!r} in column {name!r} is not train, "
+                "validation or test. Correct it, or add the column to data.ignore."
+            )
+    return None
+
+
+def _drop_or_refuse_ids(columns: Columns, sheet: Sheet) -> list[str]:
+    """An ID tells a model where a row stood in the file, which often gives its class away."""
+    ids = {
+        name: reason for name, values in columns.items() if (reason := _id_reason(name, values, len(columns)))
+    }
+    if refused := [name for name in ids if name not in sheet.unnamed]:
+        raise UsageError(
+            f"{sheet.origin}: the column {refused[0]!r} looks like an ID, as {ids[refused[0]]}. "
+            f"A model could memorise it. Add {listed(refused, 30)} to data.ignore."
+        )
+    for name in ids:  # the index that pandas and R write by default
+        del columns[name]
+    return [f"The row numbers in the unnamed {name} were left out." for name in ids]
+
+
+def _id_reason(name: str, values: np.ndarray, features: int) -> str | None:
+    is_text = values.dtype == object
+    present = values[values != ""] if is_text else values[~np.isnan(values)]
+    if len(present) < 10 or (not is_text and (present % 1).any()):
+        return None
+    distinct = len(set(present.tolist()))
+    if _ID_NAME.search(name) and (distinct > _FEW_IDS or distinct == len(present)):
+        return "its name says"
+    if is_text and distinct > max(5, len(present) / 2):
+        return f"it has {distinct:,} different texts in {len(present):,} rows"
+    if not is_text and features > 1 and distinct == len(present):
+        counts_rows = np.ptp(present) < 1.5 * distinct or (np.diff(present) > 0).all()
+        return "it numbers the rows" if counts_rows else None
+    return None
