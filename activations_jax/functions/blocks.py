@@ -8,6 +8,7 @@ because an overflow there would turn the gradient into NaN.
 from collections.abc import Sequence
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -49,25 +50,5 @@ def polynomial(x: Array, coefficients: Sequence[Any]) -> Array:
     return total
 
 
-def decay(x: Array) -> Array:
-    """exp(−|x|), the exponential that cannot overflow."""
-    return jnp.exp(jnp.where(x < 0, x, -x))
-
-
-def logistic(x: Array) -> Array:
-    small = decay(x)
-    return jnp.where(x < 0, small, 1) / (1 + small)
-
-
-def logistic_slope(x: Array) -> Array:
-    """σ(x)·(1 − σ(x)), without the subtraction that loses the right tail."""
-    small = decay(x)
-    return small / jnp.square(1 + small)
-
-
-def tanh_slope(x: Array) -> Array:
-    return 4 * logistic_slope(2 * x)
-
-
-def log_one_plus_exp(x: Array) -> Array:
-    return jnp.where(x < 0, 0, x) + jnp.log1p(decay(x))
+def nearest(x: Array) -> Array:
+    return jax.lax.round(x, jax.lax.RoundingMethod.TO_NEAREST_EVEN)

@@ -5,8 +5,16 @@ from functools import partial
 import jax.numpy as jnp
 from jax import Array
 
-from activations_jax.functions.blocks import magnitude, negative_part, polynomial, positive_part
+from activations_jax.functions.blocks import (
+    magnitude,
+    negative_part,
+    polynomial,
+    positive_part,
+)
 from activations_jax.functions.closed_form import closed_form
+from activations_jax.functions.exponentials import (
+    expm1_of_negative,
+)
 from activations_jax.functions.parameters import learn
 
 entry = partial(closed_form, "learnable shape")
@@ -14,7 +22,7 @@ entry = partial(closed_form, "learnable shape")
 
 def _xielu(x: Array, p: Array, n: Array) -> Array:
     right, left = positive_part(x), negative_part(x)
-    return right * (p * right + 0.5) + n * jnp.expm1(left) + (0.5 - n) * left
+    return right * (p * right + 0.5) + n * expm1_of_negative(left) + (0.5 - n) * left
 
 
 xielu = entry(
@@ -22,13 +30,13 @@ xielu = entry(
     "p·x² + x/2 if x > 0, else n·(exp(x) − 1 − x) + x/2",
     "The second derivative at 0 is the left-hand one. Huang and Schlag, arXiv:2411.13010.",
     value=_xielu,
-    slope=lambda x, p, n: 2 * p * positive_part(x) + n * jnp.expm1(negative_part(x)) + 0.5,
+    slope=lambda x, p, n: 2 * p * positive_part(x) + n * expm1_of_negative(negative_part(x)) + 0.5,
     defaults={"p": learn(0.8, above=0.0), "n": learn(0.8, above=0.5)},
 )
 
 # A least-squares fit to leaky_relu on [−3, 3].
-_NUMERATOR = {"a0": 0.0298, "a1": 0.6184, "a2": 2.3234, "a3": 3.052, "a4": 1.4855, "a5": 0.251}
-_DENOMINATOR = {"b1": 1.142, "b2": 4.3932, "b3": 0.8715, "b4": 0.3472}
+_NUMERATOR = {"a0": 0.0298, "a1": 0.6184, "a2": 2.3223, "a3": 3.0491, "a4": 1.4833, "a5": 0.2506}
+_DENOMINATOR = {"b1": 1.1415, "b2": 4.3891, "b3": 0.8703, "b4": 0.3465}
 
 
 def _quotient(t: Array, above: list, below: list) -> tuple[Array, Array]:

@@ -8,15 +8,19 @@ from jax import Array
 
 from activations_jax.functions.blocks import (
     clamp,
-    log_one_plus_exp,
-    logistic,
     magnitude,
     negative_part,
     polynomial,
     positive_part,
-    tanh_slope,
 )
 from activations_jax.functions.closed_form import closed_form
+from activations_jax.functions.exponentials import (
+    exp_of_negative,
+    expm1_of_negative,
+    log_one_plus_exp,
+    logistic,
+    tanh_slope,
+)
 
 entry = partial(closed_form, "rectifier")
 
@@ -41,11 +45,11 @@ log_sigmoid = entry(
 
 
 def _elu(x: Array, alpha: Array | float) -> Array:
-    return jnp.where(x > 0, x, alpha * jnp.expm1(negative_part(x)))
+    return jnp.where(x > 0, x, alpha * expm1_of_negative(negative_part(x)))
 
 
 def _elu_slope(x: Array, alpha: Array | float) -> Array:
-    return jnp.where(x > 0, 1, alpha * jnp.exp(negative_part(x)))
+    return jnp.where(x > 0, 1, alpha * exp_of_negative(negative_part(x)))
 
 
 elu = entry(
@@ -69,8 +73,8 @@ celu = entry(
     "celu",
     "x if x > 0, else alpha·(exp(x/alpha) − 1)",
     "The second derivative at 0 is the left-hand one. Barron, arXiv:1704.07483.",
-    value=lambda x, alpha: jnp.where(x > 0, x, alpha * jnp.expm1(negative_part(x) / alpha)),
-    slope=lambda x, alpha: jnp.exp(negative_part(x) / alpha),
+    value=lambda x, alpha: jnp.where(x > 0, x, alpha * expm1_of_negative(negative_part(x) / alpha)),
+    slope=lambda x, alpha: exp_of_negative(negative_part(x) / alpha),
     defaults={"alpha": 1.0},
     positive=("alpha",),
 )

@@ -5,9 +5,19 @@ from functools import partial
 import jax.numpy as jnp
 from jax import Array
 
-from activations_jax.functions.approximations import inverse_tangent
-from activations_jax.functions.blocks import clamp, finite, logistic, logistic_slope, magnitude, tanh_slope
+from activations_jax.functions.approximations import inverse_tangent, inverse_tangent_slope
+from activations_jax.functions.blocks import (
+    clamp,
+    finite,
+    magnitude,
+)
 from activations_jax.functions.closed_form import closed_form
+from activations_jax.functions.exponentials import (
+    exp_of_negative,
+    logistic,
+    logistic_slope,
+    tanh_slope,
+)
 
 entry = partial(closed_form, "saturating")
 
@@ -32,7 +42,7 @@ arctan = entry(
     "arctan(x)",
     "Bounded by ±π/2.",
     value=inverse_tangent,
-    slope=lambda x: 1 / (1 + jnp.square(finite(x))),
+    slope=inverse_tangent_slope,
 )
 
 softsign = entry(
@@ -45,7 +55,7 @@ softsign = entry(
 
 
 def _bell(x: Array) -> Array:
-    return jnp.exp(-jnp.square(clamp(x)))
+    return exp_of_negative(-jnp.square(clamp(x)))
 
 
 gaussian = entry(

@@ -11,14 +11,18 @@ from activations_jax.functions.approximations import normal_cdf, normal_pdf
 from activations_jax.functions.blocks import (
     SATURATED,
     clamp,
-    decay,
     gate,
+)
+from activations_jax.functions.closed_form import closed_form
+from activations_jax.functions.exponentials import (
+    decay,
+    exp_of_negative,
+    log1p_of_fraction,
     log_one_plus_exp,
     logistic,
     logistic_slope,
     tanh_slope,
 )
-from activations_jax.functions.closed_form import closed_form
 from activations_jax.functions.parameters import learn
 
 entry = partial(closed_form, "self-gated")
@@ -136,7 +140,7 @@ lisht = entry(
 
 def _serf_slope(x: Array) -> Array:
     soft = log_one_plus_exp(x)
-    return jax.lax.erf(soft) + 2 / math.sqrt(math.pi) * x * jnp.exp(-soft * soft) * logistic(x)
+    return jax.lax.erf(soft) + 2 / math.sqrt(math.pi) * x * exp_of_negative(-soft * soft) * logistic(x)
 
 
 serf = entry(
@@ -166,6 +170,6 @@ logish = entry(
     "logish",
     "x·ln(1 + σ(x))",
     "Its slope tends to ln 2 on the right.",
-    value=lambda x: gate(x, jnp.log1p(logistic(x))),
-    slope=lambda x: jnp.log1p(logistic(x)) + clamp(x) * logistic_slope(x) / (1 + logistic(x)),
+    value=lambda x: gate(x, log1p_of_fraction(logistic(x))),
+    slope=lambda x: log1p_of_fraction(logistic(x)) + clamp(x) * logistic_slope(x) / (1 + logistic(x)),
 )
