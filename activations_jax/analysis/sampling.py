@@ -21,23 +21,40 @@ def curve(activation: Activation, x: ArrayLike) -> tuple[np.ndarray, np.ndarray]
     return samples[0, : x.size].reshape(x.shape), samples[1, : x.size].reshape(x.shape)
 
 
-def value_and_gradient(activation: Activation, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """f(x), and the gradient that flows back from ones, or from random signs if f works over an axis.
+def vector_shape(activation: Activation, size: int) -> tuple[int, ...]:
+    """The shape of one vector along the axis that a function works over."""
+    axis = (dict(activation.definition.options) | dict(activation.settings)).get("axis")
+    axis = axis if isinstance(axis, int) else -1
+    shape = [1] * max(2, axis + 1, -axis)
+    shape[axis] = size
+    return tuple(shape)
 
+
+def value_and_gradient(activation: Activation, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """f(x), and the gradient that flows back from ones.
+
+    A function over an axis takes the rows of `x` as its vectors, and gets random signs in place of the ones.
     Either way the squares of the gradient add up to those of the Jacobian, on average.
     """
     with jax.enable_x64(True):
         value, gradient = _compiled(activation, x.shape)(x)
-    return np.asarray(value, np.float64), np.asarray(gradient, np.float64)
+    return np.asarray(value), np.asarray(gradient)
+
+
+def on_rows(activation: Activation) -> Callable[[jax.Array], jax.Array]:
+    """The activation as a function of a matrix, whichever axis it works over."""
+    if activation.elementwise:
+        return activation
+    return jax.vmap(lambda row: activation(row.reshape(vector_shape(activation, row.size))))
 
 
 @functools.lru_cache(maxsize=256)
 def _compiled(activation: Activation, shape: tuple[int, ...]) -> Callable:
     def both(x: jax.Array) -> tuple[jax.Array, jax.Array]:
-        y, pullback = jax.vjp(activation, x)
+        y, pull_back = jax.vjp(on_rows(activation), x)
         if activation.elementwise:
-            return y, pullback(jnp.ones_like(y))[0]
-        return y, pullback(jnp.asarray(np.random.default_rng(0).choice([-1, 1], y.shape), y.dtype))[0]
+            return y, pull_back(jnp.ones_like(y))[0]
+        return y, pull_back(np.random.default_rng(0).choice([-1.0, 1.0], y.shape))[0]
 
     # Compiled ahead of time, a call returns numbers even while a model's initialiser is being traced.
     return jax.jit(both).lower(jax.ShapeDtypeStruct(shape, np.float64)).compile()

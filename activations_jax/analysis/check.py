@@ -1,0 +1,87 @@
+"""Is this activation implemented rightly? One call runs every check, and raises if any fails."""
+
+import functools
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import jax
+
+from activations_jax.analysis import check_derivatives, check_ranges
+from activations_jax.analysis.check_transforms import Transforms
+from activations_jax.analysis.subject import Fault, Subject
+from activations_jax.functions import Activation, get
+
+
+@dataclass(frozen=True)
+class CheckReport:
+    """The outcome of each check by name: None where it passed."""
+
+    spec: str
+    outcomes: Mapping[str, Fault | None]
+
+    @property
+    def faults(self) -> dict[str, Fault]:
+        return {name: fault for name, fault in self.outcomes.items() if fault}
+
+    @property
+    def passed(self) -> bool:
+        return not self.faults
+
+    def __str__(self) -> str:
+        count = len(self.outcomes)
+        verdict = f"passes all {count}" if self.passed else f"fails {len(self.faults)} of {count}"
+        lines = [
+            f"  FAIL  {name}: {fault.message}." if fault else f"  ok    {name}"
+            for name, fault in self.outcomes.items()
+        ]
+        return "\n".join([f"{self.spec} {verdict} checks", *lines])
+
+
+class CheckFailed(AssertionError):
+    """Raised by `check`. The message is the whole report."""
+
+    def __init__(self, report: CheckReport) -> None:
+        super().__init__(report)
+        self.report = report
+
+
+def check(spec: str | Activation | Callable[..., jax.Array]) -> CheckReport:
+    """Checks derivatives, dtypes, finite results and JAX's transformations. In a test, the call is the assertion.
+
+    A plain function is checked as it stands. Through a spec or `define`, it is checked as models here run it,
+    with float16 and bfloat16 computed in float32.
+
+    Raises:
+        CheckFailed: an AssertionError that holds the report, if any check fails.
+    """
+    __tracebackhide__ = True  # pytest then shows the user's line, not this function
+    activation = get(spec)
+    as_it_stands = callable(spec) and not activation.learned
+    subject = Subject(activation, spec if callable(spec) and as_it_stands else activation)
+    transforms = Transforms(subject)
+    checks: dict[str, Callable[[], Fault | None]] = {
+        "derivative": functools.partial(check_derivatives.first_derivative, subject),
+        "second derivative": functools.partial(check_derivatives.second_derivative, subject),
+        "parameter gradients": functools.partial(check_derivatives.parameter_gradients, subject),
+        "dtypes": functools.partial(check_ranges.dtypes, subject),
+        "finite results": functools.partial(check_ranges.finite_results, subject),
+        "jit": transforms.jit,
+        "vmap": transforms.vmap,
+        "pmap": transforms.pmap,
+        "forward mode": transforms.forward_mode,
+    }
+    if not subject.parameters:
+        del checks["parameter gradients"]
+    with jax.enable_x64(True):
+        report = CheckReport(activation.spec, {name: _outcome(run) for name, run in checks.items()})
+    if not report.passed:
+        raise CheckFailed(report)
+    return report
+
+
+def _outcome(run: Callable[[], Fault | None]) -> Fault | None:
+    try:
+        return run()
+    except Exception as error:  # the user's code can raise anything, and that is a finding
+        first_line = str(error).strip().partition("\n")[0].rstrip(".")
+        return Fault(f"raises {type(error).__name__}: {first_line}")
