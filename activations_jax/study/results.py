@@ -21,7 +21,10 @@ FORMAT_VERSION = 1
 KEY = ["activation", "learning_rate", "seed"]
 RunKey = tuple[str, float, int]
 
-_INFO_KEYS = ("name", "config", "setting", "fingerprints", "metric", "data", "constant", "requests")
+_INFO_KEYS = (
+    "name", "config", "setting", "fingerprints", "metric", "data", "constant", "requests", "command",
+    "versions", "devices", "grouping", "parameters",
+)  # fmt: skip
 
 
 def run_name(activation: str, learning_rate: float, seed: int) -> str:

@@ -1,47 +1,54 @@
-"""Choosing a learning rate for each activation. Only validation scores are read here."""
-
-from typing import Any
+"""Choosing a learning rate, or an activation. Only validation scores are read here."""
 
 import numpy as np
 import pandas as pd
 
-LOWER_IS_BETTER = ("loss", "rmse")
+ACCURACIES = ("accuracy", "balanced_accuracy")
+METRICS = (*ACCURACIES, "loss", "rmse")
 
 
 def direction(metric: str) -> int:
     """1 where a higher score is better, and -1 where a lower one is."""
-    return -1 if metric in LOWER_IS_BETTER else 1
-
-
-def best_on_validation(runs: pd.DataFrame, by: str, metric: str) -> Any:
-    """The value of the column `by` whose runs have the best mean validation score.
-
-    Ties go to the lower validation loss, and then to the value that comes first.
-    """
-    # Candidates are compared on the seeds that they all have, so that none gains from a lucky seed.
-    shared = runs.groupby("seed")[by].transform("nunique") == runs[by].nunique()
-    columns = [
-        f"validation_{metric}",
-        "validation_loss" if "validation_loss" in runs else f"validation_{metric}",
-    ]
-    candidates, means = [], []
-    for candidate, rows in (runs[shared] if shared.any() else runs).groupby(by, sort=False):
-        candidates.append(candidate)
-        means.append(rows[columns].to_numpy(float).mean(axis=0) * [-direction(metric), 1])
-    costs = np.where(np.isnan(means), np.inf, means)
-    # Equal counts of right answers, spread differently over the seeds, differ by float32's rounding.
-    tied = np.flatnonzero(np.isclose(costs[:, 0], costs[:, 0].min(), rtol=2e-7, atol=0))
-    return candidates[tied[costs[tied, 1].argmin()]]
+    return 1 if metric in ACCURACIES else -1
 
 
 def chosen_rates(runs: pd.DataFrame, metric: str) -> dict[str, float]:
-    """Each activation's best learning rate on validation; of rates that tie in every way, the lowest."""
-    return {
-        activation: best_on_validation(rows.sort_values("learning_rate"), "learning_rate", metric)
-        for activation, rows in runs.groupby("activation", sort=False)
-    }
+    """Each activation's rate with the best mean validation score, then the lowest loss, then the lowest rate."""
+    names, rates, seeds = (runs[name].to_numpy() for name in ("activation", "learning_rate", "seed"))
+    costs = _costs(runs, metric)
+    chosen = {}
+    for name in dict.fromkeys(names):
+        own = names == name
+        grid = np.unique(rates[own])
+        chosen[name] = float(grid[_best([own & (rates == rate) for rate in grid], seeds, costs)])
+    return chosen
 
 
-def at_rates(table: pd.DataFrame, rates: dict[str, float]) -> pd.DataFrame:
-    """The rows in which each activation has its given rate."""
-    return table[table["learning_rate"] == table["activation"].map(rates)]
+def chosen_activation(runs: pd.DataFrame, metric: str) -> str:
+    """The best activation on validation, each at its best rate. A full tie goes to the first in the table."""
+    rates = chosen_rates(runs, metric)
+    candidates = [is_at(runs, name, rate) for name, rate in rates.items()]
+    return list(rates)[_best(candidates, runs["seed"].to_numpy(), _costs(runs, metric))]
+
+
+def is_at(table: pd.DataFrame, activation: str, rate: float) -> np.ndarray:
+    """Which rows are of this activation at this rate."""
+    return (table["activation"].to_numpy() == activation) & (table["learning_rate"].to_numpy() == rate)
+
+
+def _costs(runs: pd.DataFrame, metric: str) -> np.ndarray:
+    """For each run, the validation score and loss, both signed so that lower is better."""
+    score = -direction(metric) * runs[f"validation_{metric}"].to_numpy(float)
+    loss = runs["validation_loss"].to_numpy(float) if "validation_loss" in runs else score
+    costs = np.column_stack([score, loss])
+    return np.where(np.isfinite(costs), costs, np.inf)
+
+
+def _best(candidates: list[np.ndarray], seeds: np.ndarray, costs: np.ndarray) -> int:
+    # Candidates meet on the seeds that they all have, so that none gains from a lucky seed.
+    shared = set.intersection(*(set(seeds[rows].tolist()) for rows in candidates))
+    counted = np.isin(seeds, list(shared)) if shared else True
+    score, loss = np.transpose([costs[rows & counted].mean(axis=0) for rows in candidates])
+    # Equal counts of right answers, spread differently over the seeds, differ by float32's rounding.
+    tied = np.flatnonzero(np.isclose(score, score.min(), rtol=2e-7, atol=0))
+    return int(tied[loss[tied].argmin()])
