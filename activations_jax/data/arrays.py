@@ -17,6 +17,8 @@ _ROLES = {
 }
 _SPLIT_WORD = re.compile("|".join(sorted(SPLIT_NAMES, key=len, reverse=True)))
 _CHANNELS = (1, 3, 4)
+_COPIES = 3  # as read, joined, and split
+_SMALLER = "Set data.path to a file with fewer examples, or with uint8 images."
 
 
 def read_npz(path: Path) -> Source:
@@ -52,7 +54,7 @@ def as_inputs(array: np.ndarray, where: str) -> np.ndarray:
     """(N, features) float32, or NHWC images: uint8 where that loses nothing. Only features may be NaN."""
     check_numbers(array, where, allow_nan=array.ndim <= 2)
     if array.ndim <= 2:
-        return array.reshape(len(array), -1).astype(np.float32, copy=False)
+        return _as_float32(array.reshape(len(array), -1), where)
     if array.ndim > 4:
         raise UsageError(
             f"{where} has the shape {array.shape}, which is neither images nor rows of features."
@@ -67,6 +69,11 @@ def as_inputs(array: np.ndarray, where: str) -> np.ndarray:
         and np.array_equal(as_bytes := array.astype(np.uint8, copy=False), array)
     ):
         return as_bytes
+    return _as_float32(array, where)
+
+
+def _as_float32(array: np.ndarray, where: str) -> np.ndarray:
+    require_memory(_COPIES * 4 * array.size, where, _SMALLER)
     return array.astype(np.float32, copy=False)
 
 
@@ -89,9 +96,7 @@ def _load(path: Path) -> dict[tuple[str, str], tuple[str, np.ndarray]]:
             stored = {entry.filename.removesuffix(".npy"): entry for entry in archive.infolist()}
             names = _parts(list(stored), path)
             size = sum(stored[name].file_size for name in names.values())
-            require_memory(
-                3 * size, str(path), "Set data.path to a file with fewer examples, or uint8 images."
-            )
+            require_memory(_COPIES * size, str(path), _SMALLER)
         with np.load(path, allow_pickle=False) as arrays:
             return {part: (name, np.asarray(arrays[name])) for part, name in names.items()}
     except UsageError:
@@ -119,7 +124,7 @@ def _parts(names: list[str], path: Path) -> dict[tuple[str, str], str]:
     splits = {"train", *(split for split, _ in parts)}
     if len(found) > len(parts) or len(parts) < 2 * len(splits) or "arr_2" in names:
         raise UsageError(
-            f"{path} holds {listed(names) or 'no arrays'}. It needs one array of inputs and one of labels per "
-            "split: x and y, or x_train and y_train with, if you have them, x_val, y_val, x_test and y_test."
+            f"{path} holds {listed(names) or 'no arrays'}. It needs one array of inputs and one of labels "
+            "per split: x and y, or x_train and y_train with, optionally, x_val, y_val, x_test and y_test."
         )
     return parts

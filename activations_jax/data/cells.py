@@ -1,6 +1,7 @@
 """A column's text as numbers or categories, however a spreadsheet wrote them."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 
@@ -11,7 +12,7 @@ from activations_jax.errors import UsageError
 
 _MISSING = frozenset(("", "?", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "\\n"))
 _MISSING_NUMBER = _MISSING | {"none", "-", "--", "–", "—", "."}  # among categories, these are values
-_DECORATION = str.maketrans("−", "-", "$€£¥%'’ \t\xa0\u202f")
+_DECORATION = str.maketrans("−", "-", "$€£¥%'’ \t")
 _NUMBER = {
     mark: re.compile(
         rf"[-+]?(?=\{mark}?\d)(?:[1-9]\d{{0,2}}(?:\{group}\d{{2,3}})*\{group}\d{{3}}|\d*)(?:\{mark}\d*)?(?:[eE][-+]?\d+)?"
@@ -36,11 +37,18 @@ def parse(
             None if known is False else _numbers(sheet, name, counts, marks[name] or usual_mark, bool(known))
         )
         if values is None:
-            texts = {text: "" if text.strip().lower() in _MISSING else text.strip() for text in counts}
+            texts = _categories(counts)
             columns[name] = np.array([texts[text] for text in sheet.cells[name]], object)
         else:
             columns[name] = np.array([values.get(text, np.nan) for text in sheet.cells[name]])
     return columns
+
+
+def _categories(texts: Iterable[str]) -> dict[str, str]:
+    stripped = {text: text.strip() for text in texts}
+    lengths = {len(text) for text in stripped.values() if text.lower() not in _MISSING}
+    missing = _MISSING - {"na"} if lengths == {2} else _MISSING  # beside EU and AS, NA is a code too
+    return {text: "" if value.lower() in missing else value for text, value in stripped.items()}
 
 
 def _decimal_mark(texts: Iterable[str]) -> str | None:
@@ -97,7 +105,7 @@ def _plain_numbers(texts: list[str]) -> dict[str, float] | None:
 
 
 def _number(text: str, mark: str) -> float | None:
-    bare = text.translate(_DECORATION)
+    bare = unicodedata.normalize("NFKC", text).translate(_DECORATION)
     if bare.startswith("(") and bare.endswith(")"):  # an accountant's minus
         bare = "-" + bare[1:-1]
     if not _NUMBER[mark].fullmatch(bare):

@@ -11,9 +11,10 @@ from activations_jax.data.preprocessing import Preprocessing
 from activations_jax.data.readers import read
 from activations_jax.data.scaling import input_scaling, mean_and_deviation
 from activations_jax.data.settings import DataSettings
-from activations_jax.data.source import Picture
+from activations_jax.data.source import Picture, listed
 from activations_jax.data.splits import split
 from activations_jax.data.targets import is_imbalanced, read_targets
+from activations_jax.errors import UsageError
 
 
 class Split(NamedTuple):
@@ -38,15 +39,21 @@ class Dataset:
 def load(settings: DataSettings) -> Dataset:
     """The data set that `settings` describes. The same settings always give the same splits."""
     source = read(settings)
-    targets, classes = read_targets(source, settings.task)
-    rows, split_note = split(source, targets if classes else np.zeros(len(targets), int), settings)
+    if settings.image_size and not (source.from_image_files or source.picture):
+        raise UsageError(f"data.image_size resizes image files only, so set it to 0 for {source.origin}.")
+    targets = read_targets(source, settings.task)
+    values, classes = targets
+    rows, split_note = split(source, targets, settings)
     inputs, notes = source.inputs, [*source.notes, split_note]
+    if settings.name == "file":
+        task = f"classification into {listed(classes)}" if classes else "regression"
+        notes.append(f"The task is {task}.")
     columns: tuple[Column, ...] = ()
     if isinstance(inputs, dict):
         columns, column_notes = fit_columns(inputs, rows["train"])
         inputs = encode_columns(inputs, columns)
         notes += column_notes
-    train, validation, test = (Split(inputs[part], targets[part]) for part in rows.values())
+    train, validation, test = (Split(inputs[part], values[part]) for part in rows.values())
 
     offset, scale = input_scaling(train.inputs, settings.normalize)
     if columns and settings.normalize == "standard":
@@ -70,7 +77,7 @@ def load(settings: DataSettings) -> Dataset:
         validation,
         test,
         task="classification" if classes else "regression",
-        outputs=len(classes) or targets.shape[1],
+        outputs=len(classes) or values.shape[1],
         imbalanced=bool(classes) and is_imbalanced(np.append(train.targets, validation.targets)),
         checksum=_checksum(*train, *validation, *test),
         notes=tuple(notes),

@@ -5,31 +5,18 @@ from pathlib import Path
 import numpy as np
 
 from activations_jax.data.images import SUFFIXES, ImageFile, read_images
-from activations_jax.data.source import SPLIT_NAMES, Source, consecutive, listed
+from activations_jax.data.source import Source, class_order, consecutive, listed, split_named
 from activations_jax.errors import UsageError
 
 _SYSTEM_FILES = ("__macosx", "thumbs.db", "desktop.ini", "@eadir")
 
 
 def read_folder(root: Path, side: int) -> Source:
-    while len(inner := _subfolders(root)) == 1 and _subfolders(inner[0]):  # the wrapper that unzipping adds
-        root = inner[0]
-    named = [
-        (SPLIT_NAMES[folder.name.lower()], folder) for folder in inner if folder.name.lower() in SPLIT_NAMES
-    ]
-    splits = dict(named)
-    if len(splits) < len(named):
-        raise UsageError(
-            f"{root} has two folders for one split: {listed(f.name for _, f in named)}. Keep one."
-        )
-    if "train" not in splits:
-        if any(_subfolders(folder) for folder in splits.values()):
-            raise UsageError(f"{root} has the split {named[0][1].name!r}, but no folder named train.")
-        splits = {"train": root}
-
+    splits = _split_folders(root)
     paths, labels, sizes = [], [], {}
     for split, folder in splits.items():
-        classes = {class_folder.name: image_paths(class_folder) for class_folder in _subfolders(folder)}
+        names = sorted((path.name for path in _subfolders(folder)), key=class_order)
+        classes = {name: image_paths(folder / name) for name in names}
         paths += [path for images in classes.values() for path in images]
         labels += [name for name, images in classes.items() for _ in images]
         if size := sum(map(len, classes.values())):
@@ -68,7 +55,29 @@ def visible(folder: Path) -> list[Path]:
         for p in folder.iterdir()
         if not p.name.startswith((".", "~$")) and p.name.lower() not in _SYSTEM_FILES
     )
-    return sorted(shown, key=lambda path: (path.name.casefold(), path.name))
+    return sorted(shown, key=lambda path: path.name)
+
+
+def _split_folders(root: Path) -> dict[str, Path]:
+    root = _unwrapped(root)
+    named = [(split, folder) for folder in _subfolders(root) if (split := split_named(folder.name))]
+    # A folder "train" with no folders inside is a class, as among vehicles.
+    nested = [(split, _unwrapped(folder)) for split, folder in named if _subfolders(folder)]
+    splits = dict(nested)
+    if not splits and len(dict(named)) < 2:
+        return {"train": root}
+    if "train" not in splits or len(splits) < len(nested):
+        raise UsageError(
+            f"{root} has the folders {listed(folder.name for _, folder in named)}. It needs one for "
+            "training and at most one each for validation and test, each with a folder per class."
+        )
+    return splits
+
+
+def _unwrapped(folder: Path) -> Path:
+    """Unzipping often adds a folder that holds only the real one."""
+    inner = _subfolders(folder)
+    return _unwrapped(inner[0]) if len(inner) == 1 and _subfolders(inner[0]) else folder
 
 
 def _subfolders(folder: Path) -> list[Path]:

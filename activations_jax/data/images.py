@@ -15,18 +15,8 @@ from activations_jax.errors import UsageError
 
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
 SUFFIXES = (
-    ".png",
-    ".jpg",
-    ".jpeg",
-    ".jfif",
-    ".bmp",
-    ".gif",
-    ".tif",
-    ".tiff",
-    ".webp",
-    ".pgm",
-    ".ppm",
-    ".pbm",
+    *(".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm", ".pbm"),
+    *(".heic", ".avif", ".dcm"),  # not decoded: to refuse them by name is better than to leave them out
 )
 _LARGEST_DEFAULT_SIDE = 64
 _ORIENTATION = 0x0112  # the EXIF tag; from 5 on, the image is stored on its side

@@ -1,6 +1,7 @@
 """`tfds:NAME`: any image classification set of TensorFlow Datasets. Only preparing one needs TensorFlow."""
 
 import importlib.util
+import re
 import struct
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,6 +15,9 @@ from activations_jax.data.memory import require_memory
 from activations_jax.data.settings import DataSettings
 from activations_jax.data.source import SPLIT_NAMES, Source, consecutive, listed
 from activations_jax.errors import UsageError
+
+# TFDS would look a namespace, as in kaggle:name, up on a remote host.
+_LOCAL_NAME = re.compile(r"[^:]+(:\d+\.[\d*]+\.[\d*]+)?")
 
 
 def read_prepared(settings: DataSettings) -> Source:
@@ -29,7 +33,11 @@ def read_prepared(settings: DataSettings) -> Source:
     require_memory(stored, origin, "Set data.name to a smaller data set, or a config with smaller images.")
 
     # The images stay encoded, so that they go the same way as those of a folder.
-    decoders = {image: tfds.decode.SkipDecoding()}
+    decoders = {
+        name: tfds.decode.SkipDecoding()
+        for name, feature in info.features.items()
+        if isinstance(feature, tfds.features.Image)
+    }
     files, labels, sizes = [], [], {}
     for split, name in names.items():
         try:
@@ -61,20 +69,19 @@ def read_prepared(settings: DataSettings) -> Source:
 def _builder(settings: DataSettings) -> Any:
     tfds, name = import_tfds(), settings.name.removeprefix("tfds:")
     folder = Path(settings.path).expanduser() if settings.path else tfds_folder()
-    if (folder / "dataset_info.json").is_file():
-        return tfds.builder_from_directory(folder)
-    _, colon, version = name.partition(":")
-    if colon and not version[:1].isdigit():  # TFDS would look the namespace up on a remote host
-        raise UsageError(
-            f"{settings.name} has a namespace. Prepare it with TFDS, then set data.path to its folder."
-        )
     try:
+        if (folder / "dataset_info.json").is_file():
+            return tfds.builder_from_directory(folder)
+        if not _LOCAL_NAME.fullmatch(name):
+            raise ValueError("the name must be NAME, NAME/CONFIG or NAME:1.0.0, without a namespace")
         builder = tfds.builder(name, data_dir=folder, try_gcs=False)
-    except (tfds.core.DatasetNotFoundError, ValueError, TypeError, AssertionError) as error:
+    except tfds.core.DatasetNotFoundError as error:
         raise UsageError(
             f"TensorFlow Datasets has no data set {name!r}, and none is prepared in {folder}. "
-            "Check data.name (tfds:NAME or tfds:NAME/CONFIG) and data.path."
+            "Check data.name and data.path."
         ) from error
+    except Exception as error:  # a wrong config or version, or damaged metadata
+        raise UsageError(f"{settings.name} cannot be opened in {folder}: {error}") from error
     if builder.is_prepared():
         return builder
     if importlib.util.find_spec("tensorflow") is None:

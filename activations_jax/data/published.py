@@ -126,12 +126,17 @@ def _find(name: str, path: Path) -> list[_File]:
     if other_set:
         raise UsageError(f"{path} holds {other_set}, not {name}. Change data.name or data.path.")
     hint = "gzipped or not" if wanted == _IDX else "from the binary version; the Python one is pickled"
-    raise MissingFiles(f"{path} lacks these files of {name}: {', '.join(missing)} ({hint}). Put them there.")
+    raise MissingFiles(
+        f"{path} lacks these files of {name}: {', '.join(missing)} ({hint}). "
+        "Put them there, or leave data.path empty to download them."
+    )
 
 
 def _candidates(name: str, path: Path) -> Iterator[dict[str, _File]]:
     """The wanted files of each folder under `path`, nearest first, and then those of each likely archive."""
     wanted = _FILES[name]
+    if _plain(path.name) in wanted:  # one of the files stands for its folder
+        path = path.parent
     below = (sorted(path.glob("/".join("*" * depth))) for depth in (1, 2, 3))
     archives = [path] if path.is_file() else []
     for entries in below:

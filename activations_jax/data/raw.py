@@ -39,9 +39,9 @@ def encode_array(raw: Any, shape: tuple[int, ...], byte_pixels: bool) -> np.ndar
     array = _as_batch(raw, shape)
     check_numbers(array, "inputs")
     inputs = as_inputs(array, "inputs")
-    if byte_pixels and inputs.dtype != np.uint8 and np.abs(inputs).max() <= 1:
+    if byte_pixels and inputs.dtype != np.uint8 and not 1 < (largest := np.abs(inputs).max()) < 2 * 255:
         raise UsageError(
-            "The model was trained on pixels from 0 to 255, and these are at most 1. Do not scale them."
+            f"The model was trained on pixels from 0 to 255, and these reach {largest:g}. Rescale them."
         )
     return inputs
 

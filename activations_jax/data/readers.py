@@ -1,5 +1,6 @@
 """Which reader a name and a path call for."""
 
+import dataclasses
 from pathlib import Path
 
 from activations_jax.data import sheet
@@ -28,7 +29,11 @@ def read(settings: DataSettings) -> Source:
     if not path.exists():
         raise UsageError(f"data.path is {path}, which does not exist.")
     try:
-        return _read_own(path, settings) if settings.name == "file" else read_published(settings.name, path)
+        if settings.name == "file":
+            return _read_own(path, settings)
+        if path.suffix.lower() == ".npz":  # as Keras keeps MNIST
+            return dataclasses.replace(read_npz(path), task="classification")
+        return read_published(settings.name, path)
     except OSError as error:
         raise UsageError(f"{error.filename or path} cannot be read: {error.strerror}.") from error
 

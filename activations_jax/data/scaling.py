@@ -19,7 +19,7 @@ def input_scaling(inputs: np.ndarray, method: str) -> tuple[np.ndarray, np.ndarr
     axis = 0 if inputs.ndim == 2 else None
     low, high = np.atleast_1d(inputs.min(axis).astype(float), inputs.max(axis).astype(float))
     span = np.where(high > low, high - low, 1.0)
-    return (low, span) if method == "unit" else ((low + high) / 2, span / 2)
+    return (low, span) if method == "unit" else (low + span / 2, span / 2)
 
 
 def mean_and_deviation(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

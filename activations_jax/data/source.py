@@ -1,6 +1,7 @@
 """What every reader returns: examples as they are on disk, before splitting and encoding."""
 
 import dataclasses
+import re
 import unicodedata
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -45,10 +46,22 @@ def consecutive(sizes: dict[str, int]) -> dict[str, np.ndarray]:
     return {name: np.arange(end - size, end) for (name, size), end in zip(sizes.items(), ends, strict=True)}
 
 
+def split_named(name: str) -> str | None:
+    """The split that a file or folder is named for, as wine_test and Train are."""
+    splits = {SPLIT_NAMES[word] for word in re.findall("[a-z]+", name.lower()) if word in SPLIT_NAMES}
+    return splits.pop() if len(splits) == 1 else None
+
+
 def spelling(text: str) -> str:
     """What two spellings of a name or category have in common. "a" and "A" stay apart, as in an alphabet."""
     text = " ".join(unicodedata.normalize("NFC", text).split())
     return text.casefold() if len(text) > 1 else text
+
+
+def class_order(name: str) -> tuple[float, str]:
+    """A sort key that ignores spelling, and puts "2" before "10"."""
+    name = spelling(name)
+    return (int(name) if name.isdecimal() else np.inf, name)
 
 
 def listed(names: Iterable[object], limit: int = 8) -> str:

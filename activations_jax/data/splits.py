@@ -4,16 +4,18 @@ import numpy as np
 
 from activations_jax.data.settings import DataSettings
 from activations_jax.data.source import Source
+from activations_jax.data.targets import Targets
 from activations_jax.errors import UsageError
 
 
-def split(source: Source, strata: np.ndarray, settings: DataSettings) -> tuple[dict[str, np.ndarray], str]:
-    """The rows of each split, and a sentence on how they were made. `strata` is each row's class."""
+def split(source: Source, targets: Targets, settings: DataSettings) -> tuple[dict[str, np.ndarray], str]:
+    """The rows of each split, and a sentence on how they were made."""
+    strata = targets.values if targets.classes else np.zeros(len(targets.values), int)
     rest = source.splits["train"]
     needed = 1 + sum(name not in source.splits for name in ("validation", "test"))
     if len(rest) < needed:
         raise UsageError(f"{source.origin} has too few examples to split: {len(rest)} for training.")
-    at_random = "drawn at random" + (", stratified by class" if strata.any() else "")
+    at_random = "drawn at random" + (", stratified by class" if targets.classes else "")
 
     if "test" in source.splits:
         test, test_from = source.splits["test"], "the data's own"
@@ -35,10 +37,10 @@ def split(source: Source, strata: np.ndarray, settings: DataSettings) -> tuple[d
 
     rest = np.setdiff1d(rest, validation)
     if len(unseen := np.setdiff1d(strata, strata[rest])):
-        row = np.flatnonzero(strata == unseen[0])[0]
         raise UsageError(
-            f"{source.origin}: the class {str(source.labels[row])!r} has no example left for training. "
-            "Check its spelling in each split, or change data.validation_size or data.validation_from."
+            f"{source.origin}: the class {str(targets.classes[unseen[0]])!r} has no example left for "
+            "training. Check its spelling in each split, or change data.validation_size or "
+            "data.validation_from."
         )
     _check_size("train_size", settings.train_size, len(rest))
     train = _shuffled(rest, strata, head_start=0.0)[: settings.train_size or None]

@@ -1,31 +1,25 @@
 """A table with a target column: one file, or a folder of files named for their splits."""
 
-import re
 from pathlib import Path
 
 import numpy as np
 
 from activations_jax.data.cells import parse
 from activations_jax.data.folders import visible
+from activations_jax.data.ids import unnamed_ids
 from activations_jax.data.settings import DataSettings
 from activations_jax.data.sheet import SUFFIXES, Sheet, read_sheet
-from activations_jax.data.source import SPLIT_NAMES, Columns, Source, listed
+from activations_jax.data.source import SPLIT_NAMES, Source, listed, split_named
 from activations_jax.errors import UsageError
 
 _USUAL_TARGETS = ("target", "label")
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid)$|^id[\W_]|^(index|idx|unnamed: 0)$)|[a-z]I[dD]$")
-_FEW_IDS = 20  # a store_id with a dozen values is a category
 
 
 def split_files(folder: Path) -> dict[str, Path]:
     """The tables in `folder` that are named for a split, such as train.csv or wine_test.tsv."""
-    found = [
-        (SPLIT_NAMES[word], path)
-        for path in visible(folder)
-        for word in re.findall("[a-z]+", path.stem.lower())
-        if word in SPLIT_NAMES and path.suffix.lower() in SUFFIXES
-    ]
-    if len(dict(found)) < len(found) or len({path for _, path in found}) < len(found):
+    tables = [path for path in visible(folder) if path.suffix.lower() in SUFFIXES]
+    found = [(split, path) for path in tables if (split := split_named(path.stem))]
+    if len(dict(found)) < len(found):
         raise UsageError(f"{folder} needs one table per split, and has {listed(p.name for _, p in found)}.")
     return dict(found)
 
@@ -52,16 +46,16 @@ def read_table(files: dict[str, Path], settings: DataSettings) -> Source:
     labelled = labels != "" if labels.dtype == object else ~np.isnan(labels)
     if not labelled.all():
         notes.append(f"Rows without a value for {target!r} were left out: {np.sum(~labelled):,}.")
-    columns = {name: values[labelled] for name, values in columns.items()}
-    notes += _drop_or_refuse_ids(columns, sheet)
-    if not columns:
-        raise UsageError(f"{sheet.origin} has no column to learn from besides {target!r}. Check data.ignore.")
-
-    splits = {
-        str(split): np.flatnonzero(split_of[labelled] == split) for split in np.unique(split_of[labelled])
-    }
+    split_of = split_of[labelled]
+    splits = {str(split): np.flatnonzero(split_of == split) for split in np.unique(split_of)}
     if "train" not in splits:
         raise UsageError(f"{sheet.origin} has no training row with a value for {target!r}.")
+    columns = {name: values[labelled] for name, values in columns.items()}
+    for name in unnamed_ids({name: values[splits["train"]] for name, values in columns.items()}, sheet):
+        del columns[name]
+        notes.append(f"The row names in the unnamed {name} were left out.")
+    if not columns:
+        raise UsageError(f"{sheet.origin} has no column to learn from besides {target!r}. Check data.ignore.")
     return Source(sheet.origin, columns, labels[labelled], splits, notes=tuple(notes))
 
 
@@ -98,35 +92,4 @@ def _split_column(sheet: Sheet, names: list[str]) -> str | None:
                 f"{sheet.where(sheet.cells[name].index(odd))}: {odd!r} in column {name!r} is not train, "
                 "validation or test. Correct it, or add the column to data.ignore."
             )
-    return None
-
-
-def _drop_or_refuse_ids(columns: Columns, sheet: Sheet) -> list[str]:
-    """An ID tells a model where a row stood in the file, which often gives its class away."""
-    ids = {
-        name: reason for name, values in columns.items() if (reason := _id_reason(name, values, len(columns)))
-    }
-    if refused := [name for name in ids if name not in sheet.unnamed]:
-        raise UsageError(
-            f"{sheet.origin}: the column {refused[0]!r} looks like an ID, as {ids[refused[0]]}. "
-            f"A model could memorise it. Add {listed(refused, 30)} to data.ignore."
-        )
-    for name in ids:  # the index that pandas and R write by default
-        del columns[name]
-    return [f"The row numbers in the unnamed {name} were left out." for name in ids]
-
-
-def _id_reason(name: str, values: np.ndarray, features: int) -> str | None:
-    is_text = values.dtype == object
-    present = values[values != ""] if is_text else values[~np.isnan(values)]
-    if len(present) < 10 or (not is_text and (present % 1).any()):
-        return None
-    distinct = len(set(present.tolist()))
-    if _ID_NAME.search(name) and (distinct > _FEW_IDS or distinct == len(present)):
-        return "its name says"
-    if is_text and distinct > max(5, len(present) / 2):
-        return f"it has {distinct:,} different texts in {len(present):,} rows"
-    if not is_text and features > 1 and distinct == len(present):
-        counts_rows = np.ptp(present) < 1.5 * distinct or (np.diff(present) > 0).all()
-        return "it numbers the rows" if counts_rows else None
     return None

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from activations_jax.data.source import Source, spelling
+from activations_jax.data.source import Source, class_order, spelling
 from activations_jax.errors import UsageError
 
 _FEW_CLASSES = 20
@@ -64,14 +64,14 @@ def is_imbalanced(indices: np.ndarray) -> bool:
 
 
 def _text_classes(labels: list[str | bytes]) -> tuple[np.ndarray, np.ndarray]:
-    """ "Cat" and "cat " are one class, named by its commonest spelling. "2" comes before "10"."""
+    """Spellings such as "Cat" and "cat " are one class, named by the commonest."""
     names: dict[str, str] = {}
     keys = {}
     for label, _ in Counter(labels).most_common():
         text = label.decode(errors="replace") if isinstance(label, bytes) else label
         keys[label] = spelling(text)
         names.setdefault(keys[label], text.strip())
-    order = sorted(names, key=lambda key: (int(key) if key.isdecimal() else np.inf, key))
+    order = sorted(names, key=class_order)
     index = {key: i for i, key in enumerate(order)}
     return np.array([names[key] for key in order]), np.array([index[keys[label]] for label in labels])
 

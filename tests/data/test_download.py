@@ -1,0 +1,84 @@
+"""Every download here comes from a server of the test's own, on loopback."""
+
+import functools
+import hashlib
+import http.server
+import threading
+import types
+
+import numpy as np
+import pytest
+
+from activations_jax.data import DataSettings, download, load
+from activations_jax.errors import UsageError
+
+LABELS = "t10k-labels-idx1-ubyte.gz"
+
+
+@pytest.fixture
+def publisher(tmp_path, small_mnist, monkeypatch):
+    folder = tmp_path / "served"
+    folder.mkdir()
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
+    server = http.server.HTTPServer(("127.0.0.1", 0), handler)
+    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    url_info = download.import_tfds().download.checksums.UrlInfo
+    files = {}
+    for name, content in small_mnist[2].items():
+        (folder / name).write_bytes(content)
+        url = f"http://127.0.0.1:{server.server_port}/{name}"
+        files[url] = url_info(len(content), hashlib.sha256(content).hexdigest(), name)
+    monkeypatch.setattr(download, "published_files", lambda name: files)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+
+    def stop():
+        server.shutdown()
+        server.server_close()
+
+    cache = tmp_path / "tensorflow_datasets/activations_jax/mnist"
+    yield types.SimpleNamespace(folder=folder, urls=list(files), stop=stop, cache=cache)
+    stop()
+
+
+def test_a_download_is_read_and_kept(publisher, small_mnist):
+    data = load(DataSettings("mnist"))
+    np.testing.assert_array_equal(data.test.inputs[..., 0], small_mnist[0][100:])
+    assert {path.name for path in publisher.cache.iterdir()} == set(small_mnist[2])
+    publisher.stop()
+    assert load(DataSettings("mnist")).checksum == data.checksum
+
+
+def test_a_corrupt_download_is_refused_and_not_kept(publisher, small_mnist):
+    content = small_mnist[2][LABELS]
+    # Only the gzip header's time differs, which nothing but the checksum can notice.
+    (publisher.folder / LABELS).write_bytes(content[:4] + b"\x01\x00\x00\x00" + content[8:])
+    with pytest.raises(UsageError, match="wrong checksum"):
+        load(DataSettings("mnist"))
+    assert {path.name for path in publisher.cache.iterdir()} == set(small_mnist[2]) - {LABELS}
+    (publisher.folder / LABELS).write_bytes(content)
+    assert len(load(DataSettings("mnist")).test.targets) == 20
+
+
+def test_a_file_that_the_server_lacks_is_named(publisher):
+    (publisher.folder / LABELS).unlink()
+    with pytest.raises(UsageError, match=rf"(?s)404.*data set:\s+\S+{LABELS}$"):
+        load(DataSettings("mnist"))
+
+
+def test_offline_the_message_says_which_files_to_put_where_and_that_works(publisher):
+    publisher.stop()
+    with pytest.raises(UsageError) as error:
+        load(DataSettings("mnist"))
+    assert all(
+        text in str(error.value) for text in [f"Put these files in {publisher.cache}", *publisher.urls]
+    )
+    for file in publisher.folder.iterdir():
+        file.replace(publisher.cache / file.name)
+    assert len(load(DataSettings("mnist")).test.targets) == 20
+
+
+@pytest.mark.parametrize("name", ["mnist", "fashion_mnist", "cifar10", "cifar100"])
+def test_tfds_has_checksums_for_the_files_that_are_read(name, small_mnist):
+    expected = {f"cifar-{name[5:]}-binary.tar.gz"} if "cifar" in name else set(small_mnist[2])
+    files = download.published_files(name).values()
+    assert {info.filename for info in files if len(info.checksum) == 64} == expected

@@ -1,0 +1,188 @@
+import csv
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from activations_jax.errors import UsageError
+
+HEADER = ["length", "income", "city", "species"]
+CITIES = ["Zürich", "New York, NY", "Zürich", "Oslo", "Zürich"]
+ROWS = [
+    [i / 4 - 3, "" if i % 9 == 0 else 1000 + i % 7 * 1250, CITIES[i % 5], ["café", "iris"][i % 2]]
+    for i in range(40)
+]
+
+
+def text(rows=ROWS, header=HEADER, **dialect):
+    stream = io.StringIO()
+    csv.writer(stream, **{"lineterminator": "\n"} | dialect).writerows([header, *rows])
+    return stream.getvalue()
+
+
+def changed(column, change, rows=ROWS):
+    return [[*row[:column], change(row[column]), *row[column + 1 :]] for row in rows]
+
+
+def with_cell(row, column, value):
+    return text([*ROWS[:row], *changed(column, lambda _: value, [ROWS[row]]), *ROWS[row + 1 :]])
+
+
+def with_column(name, values):
+    return text([[value, *row] for value, row in zip(values, ROWS, strict=False)], [name, *HEADER])
+
+
+@pytest.fixture
+def load_text(tmp_path, load_file):
+    def load(content, target="species", **settings):
+        (tmp_path / "T.CSV").write_bytes(content if isinstance(content, bytes) else content.encode())
+        return load_file(tmp_path / "T.CSV", target=target, **settings)
+
+    return load
+
+
+DECIMAL_COMMAS = changed(0, lambda x: str(x).replace(".", ","))
+SAME = {
+    "semicolons": text(delimiter=";"),
+    "tabs": text(delimiter="\t"),
+    "byte-order mark": text().encode("utf-8-sig"),
+    "utf-16": text(delimiter="\t").encode("utf-16"),
+    "windows": text(lineterminator="\r\n").encode("cp1252"),
+    "blank lines": "\n" + text().replace("\n", "\n\n,,,\n"),
+    "title": "Flowers, by species\nTarget:,species,,\n\n" + text(),
+    "trailing separator": text().replace("\n", ",\n"),
+    "quoted": text(quoting=csv.QUOTE_ALL),
+    "padded header": text(header=[" Length", "INCOME ", "City", " Species "]),
+    "repeated header": text(ROWS[:20]) + text(ROWS[20:]),
+    "decimal commas": text(DECIMAL_COMMAS, delimiter=";"),
+    "thousands": text(changed(1, lambda x: x and f"${x:,}")),
+    "german thousands": text(
+        changed(1, lambda x: x and f"{x:_}".replace("_", "."), DECIMAL_COMMAS), delimiter=";"
+    ),
+    "named gaps": text(changed(1, lambda x: x or "N/A")),
+    "letter case": with_cell(2, 2, " ZÜRICH").replace("iris", "Iris ", 3),
+    "labels with gaps": text(changed(3, {"café": 1, "iris": 5}.get)),
+    "pandas index": with_column("", [*range(20), *range(20)]),
+    "unlabelled row": text([*ROWS, [1, 2, "Oslo", ""]]),
+}
+
+
+@pytest.mark.parametrize("form", SAME)
+def test_a_table_as_people_save_it(load_text, form):
+    data = load_text(SAME[form])
+    assert data.checksum == load_text(text()).checksum
+    assert data.preprocessing.classes == ((1, 5) if form == "labels with gaps" else ("café", "iris"))
+
+
+REFUSED = {
+    r"T\.CSV, row 5: '4\.x' in column 'length' is not a number": with_cell(3, 0, "4.x"),
+    "row 7: 'inf' in column 'income' is not a finite": "\n\n" + with_cell(3, 1, "inf"),
+    "row 41 has 2 fields, and the header has 4": text()[:-16],
+    "row 42 has 5 fields": text() + "1,2,Oslo,iris,3\n",
+    "row 42 opens a quote": text() + '1,2,Oslo,"iris\n1,2,Oslo,iris\n',
+    "row 42 starts with 'Total'": text() + "Total,2,,\n",
+    "row 3: '2,250' .* decimal comma or a thousands": text(
+        changed(1, lambda x: x and f"{x:,}", changed(0, int))
+    ),
+    "names two columns 'city'": with_column("city", "ab" * 20),
+    "no column 'species' .* 'length', 'income', 'city', 'kind'": text(
+        header=[*HEADER[:3], "kind"], delimiter=";"
+    ),
+    "row 4: 'tset' in column 'split'": with_column("split", ["train", "test", "tset"] * 14),
+    "a header and no rows": text([]),
+    "Is it empty": "",
+}
+
+
+@pytest.mark.parametrize("message", REFUSED)
+def test_a_broken_or_ambiguous_table(load_text, message):
+    with pytest.raises(UsageError, match=message):
+        load_text(REFUSED[message])
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("n", np.random.default_rng(0).permutation(40)),
+        ("record", range(5000, 9000, 17)),
+        ("PatientId", [i % 25 * 31 for i in range(40)]),
+        ("Sample code number", [i * 7919 % 1009 for i in range(40)]),
+        ("name", [f"plant {i}" for i in range(40)]),
+    ],
+)
+def test_an_id_is_refused_until_ignored(load_text, name, values):
+    with pytest.raises(UsageError, match=f"Add '{name}' to data.ignore"):
+        load_text(with_column(name, values))
+    assert load_text(with_column(name, values), ignore=(name.upper(),)).checksum == load_text(text()).checksum
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "features"),
+    [
+        ("acid", [i * 7919 % 1009 for i in range(40)], 1),
+        ("store_id", [1, 2] * 20, 1),
+        ("kids", ["0", "1", "3+"] * 14, 3),
+    ],
+)
+def test_other_columns_are_features(load_text, name, values, features):
+    assert load_text(with_column(name, values)).preprocessing.input_shape == (5 + features,)
+
+
+@pytest.mark.parametrize("classes", [("+", "-"), ("A", "a"), ("EU", "NA"), ("mild", "None")])
+def test_labels_that_only_look_missing_or_alike(load_text, classes):
+    data = load_text(text(changed(3, lambda label: classes[label == "iris"])))
+    assert data.preprocessing.classes == classes
+
+
+TRAIN = "size,colour,label\n" + "1,red,0\n2,red,1\n10,blue,0\n,red,1\n"
+HELD_OUT = "label,colour,size\n" + "0,green,900\n1,blue,\n" * 3
+
+
+@pytest.fixture
+def split_table(tmp_path, load_file):
+    for name, content in {"my_train.csv": TRAIN, "valid.csv": HELD_OUT, "test.csv": HELD_OUT}.items():
+        (tmp_path / name).write_text(content, encoding="utf-8")
+    return load_file(tmp_path)
+
+
+def test_encoding_and_imputation_come_from_the_training_rows(split_table):
+    assert split_table.test.inputs[:2].tolist() == [[900, 0, 0], [2, 0, 1]]
+    assert split_table.preprocessing.offset == (3.75, 0, 0)
+    assert any("median of the training rows, in 'size'" in note for note in split_table.notes)
+    assert any("one-hot encoded from the training rows, in 'colour'" in note for note in split_table.notes)
+
+
+def test_prediction_encodes_as_training_did(split_table, tmp_path):
+    encode = split_table.preprocessing.encode
+    frame = pd.read_csv(tmp_path / "test.csv")
+    for raw in [tmp_path / "test.csv", frame, frame.convert_dtypes(), frame[["size", "colour"]].to_numpy()]:
+        np.testing.assert_array_equal(encode(raw), split_table.test.inputs, strict=True)
+    assert encode([{"Size": 1.125, "colour": "RED", "note": "1,5"}]).tolist() == [[1.125, 1, 0]]
+    with pytest.raises(UsageError, match="has no column 'colour'"):
+        encode(frame[["size"]])
+    with pytest.raises(UsageError, match="row 1: 'big' in column 'size' is not a number"):
+        encode(frame.assign(size="big"))
+
+
+def test_a_column_of_splits_is_followed(load_text):
+    data = load_text(with_column("Set", ["train"] * 30 + ["Val"] * 6 + ["TEST"] * 4))
+    assert data.test.inputs[:, 0].tolist() == [row[0] for row in ROWS[36:]]
+    assert (data.train.inputs.shape, len(data.validation.inputs)) == ((30, 5), 6)
+
+
+def test_regression_keeps_the_users_units(load_text):
+    data = load_text("x,y\n" + "".join(f"{x},{x * x / 2}\n" for x in range(30)), target="y")
+    np.testing.assert_array_equal(data.train.targets, data.train.inputs**2 / 2)
+
+
+def test_the_target_is_not_guessed(load_text):
+    with pytest.raises(UsageError, match=r"Set data\.target .*'length', 'income', 'city', 'species'"):
+        load_text(text(), target="")
+    with pytest.raises(UsageError, match=r"no column 'cty' \(data\.ignore\)"):
+        load_text(text(), ignore=("cty",))
+
+
+def test_too_large_for_memory(load_text, little_memory):
+    with pytest.raises(UsageError, match=r"Set data\.path to a smaller table"):
+        load_text(text())
