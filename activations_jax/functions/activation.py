@@ -16,10 +16,11 @@ from activations_jax.functions.parameters import Learn, finite_number, learn, sp
 
 @dataclass(frozen=True, repr=False)
 class Activation:
-    """An activation function. It is immutable and hashable, so it can be a static argument or a Flax field."""
+    """An activation function. Immutable and hashable, so it can be a static argument or a Flax field."""
 
     definition: Definition
     settings: Pairs = ()  # what differs from the definition's defaults, in the definition's order
+    reference: str | None = None  # FILE.py:name, if that is where it came from
 
     def __post_init__(self) -> None:
         # For help(), and for the names that JAX gives to transformed functions.
@@ -63,8 +64,9 @@ class Activation:
     @property
     def spec(self) -> str:
         """The canonical spelling, which tables show and runs are keyed by."""
-        settings = ",".join(f"{name}={spell(value)}" for name, value in self.settings)
-        return f"{self.name}({settings})" if settings else self.name
+        return self.reference or self.definition.spec(
+            [f"{key}={spell(value)}" for key, value in self.settings]
+        )
 
     @property
     def parameters(self) -> Mapping[str, float | Learn]:
@@ -86,7 +88,7 @@ class Activation:
         current = dict(self.settings) | {name: self._checked(name, value) for name, value in settings.items()}
         defaults = self._defaults()
         changed = (name for name in defaults if name in current and current[name] != defaults[name])
-        return replace(self, settings=tuple((name, current[name]) for name in changed))
+        return Activation(self.definition, tuple((name, current[name]) for name in changed))
 
     def _defaults(self) -> dict[str, Any]:
         defaults = dict(self.definition.defaults + self.definition.options)
@@ -114,9 +116,11 @@ class Activation:
         return learn(value.start, value.per, max(value.above or 0, 0)) if isinstance(value, Learn) else value
 
     def _apply(self, method: str, x: ArrayLike, values: tuple, keywords: dict[str, Any]) -> Array:
-        positional = dict(zip(self._defaults(), values, strict=False))
+        # Not steepness, or jax.nn's gelu(x, False) would silently mean gelu(0·x).
+        order = [name for name in self._defaults() if name != "steepness"]
+        positional = dict(zip(order, values, strict=False))
         if len(positional) < len(values) or positional.keys() & keywords.keys():
-            raise UsageError(f"Too many arguments: {self.name} takes x, {', '.join(self._defaults())}.")
+            raise UsageError(f"Too many arguments: {self.name} takes ({', '.join(['x', *order])}).")
         self._refuse_unknown(keywords)
         given = dict(self.settings) | positional | keywords
 

@@ -1,4 +1,4 @@
-"""Float32 polynomials for functions that XLA computes slowly on a CPU, in some versions one element at a time.
+"""Float32 polynomials for functions that XLA is slow at on a CPU, in some versions one element at a time.
 
 The coefficients are minimax fits, with the constant term first. Float64 uses JAX's own functions. Each
 function has its exact derivative as a rule, so higher orders never differentiate a polynomial.
@@ -54,7 +54,7 @@ _TAIL = (
 
 @jax.custom_jvp
 def sin_cos(x: Array) -> tuple[Array, Array]:
-    """Both, from one range reduction. In float32 they are bounded, but no longer accurate, beyond |x| = 1e6."""
+    """Both, from one range reduction. Beyond |x| = 1e6, float32 results are bounded but not accurate."""
     if x.dtype != jnp.float32:
         return jnp.sin(x), jnp.cos(x)
     half_turns = nearest(x * (1 / math.pi))
@@ -97,7 +97,10 @@ def normal_pdf(x: Array) -> Array:
 def normal_cdf(x: Array) -> Array:
     """Φ(x) for finite x, from its tail: (1 + erf)/2 would cancel on the left."""
     if x.dtype != jnp.float32:
-        return 0.5 * jax.lax.erfc(x * -math.sqrt(0.5))
+        z = x * math.sqrt(0.5)
+        return 0.5 * jnp.where(
+            abs(x) < 0.5, 1 + jax.lax.erf(z), jax.lax.erfc(-z)
+        )  # XLA's erfc is rough near 0
     scale = 1 / (3 + abs(x))
     tail = exp_of_negative(-0.5 * x * x) * scale * polynomial(abs(x) * scale, [3 * term for term in _TAIL])
     return jnp.where(x < 0, tail, 1 - tail)

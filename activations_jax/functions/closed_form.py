@@ -1,4 +1,4 @@
-"""An element-wise function's `custom_vjp` and its `custom_jvp` twin, both made from one value and one slope."""
+"""An element-wise `custom_vjp` and its `custom_jvp` twin, both made from one value and one slope."""
 
 from dataclasses import dataclass
 from functools import partial

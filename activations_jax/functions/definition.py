@@ -36,6 +36,9 @@ class Definition:
     maskable: bool = False  # takes `where`
     from_user: bool = False
 
+    def spec(self, settings: list[str]) -> str:
+        return f"{self.name}({','.join(settings)})" if settings else self.name
+
     def evaluate(self, formula: Formula, x: Array, parameters: Parameters) -> Array:
         """`formula` at x, in at least float32."""
         x = widen(x)

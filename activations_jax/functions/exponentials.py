@@ -83,6 +83,12 @@ def logistic_slope(x: Array) -> Array:
     return small / jnp.square(1 + small)
 
 
+def hyperbolic_tangent(x: Array) -> Array:
+    """XLA's tanh is several units off as it nears ±1."""
+    drop = expm1_of_negative(2 * jnp.where(x < 0, x, -x))
+    return jnp.where(x < 0, drop, -drop) / (2 + drop)
+
+
 def tanh_slope(x: Array) -> Array:
     return 4 * logistic_slope(2 * x)
 

@@ -85,8 +85,6 @@ class Reader:
             case ast.Name(id=name):
                 hint = "The input is x. Write a parameter as a number, or as learn(start)."
                 raise self.source.error(node, f"Unknown name {name!r}. {hint}")
-            case ast.BinOp(op=ast.BitXor()):
-                raise self.source.error(node, "Write a power with **, as in x**2, not with ^.")
             case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]) if type(op) in OPERATORS:
                 return self._operation(node, OPERATORS[type(op)], [left, right])
             case ast.UnaryOp(sign, operand) if type(sign) in OPERATORS:
@@ -95,7 +93,7 @@ class Reader:
                 return self._operation(node, FUNCTIONS["where"], [test, body, orelse])
             case ast.Call(func=ast.Name(id=name)):
                 return self._call(node, name)
-            case ast.Attribute(attr=name) | ast.Call(func=ast.Attribute(attr=name)):
+            case ast.Attribute() | ast.Call(func=ast.Attribute()):
                 raise self.source.error(
                     node, "Names have no prefix in a formula: write cos(x), not jnp.cos(x)."
                 )

@@ -36,6 +36,11 @@ class _Halves:
 class _Gated(Definition):
     inner: Activation
 
+    def spec(self, settings: list[str]) -> str:
+        if self.inner in _NAMES:
+            return super().spec(settings)
+        return f"gated({','.join([self.inner.spec, *settings])})"
+
     def forward(self, x: Array, parameters: Parameters) -> Array:
         return self.evaluate(_Halves(self.inner.forward_mode), x, parameters)
 
@@ -53,6 +58,7 @@ def gated_unit(inner: Activation) -> Activation:
             inner=inner,
             defaults=tuple(inner.parameters.items()),
             options=(("axis", -1),),
+            positive=inner.definition.positive,
             elementwise=False,
             from_user=inner.definition.from_user,
         )

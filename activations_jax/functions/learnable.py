@@ -50,7 +50,7 @@ def _quotient(t: Array, above: list, below: list) -> tuple[Array, Array]:
 
 
 def _rational(x: Array, **coefficients: Array) -> tuple[Array, Array]:
-    """Value and slope. Beyond 1 it is x·F(1/x), where F has the coefficients reversed, so no power overflows."""
+    """Value and slope. Beyond 1 it is x·F(1/x), with F's coefficients reversed, so no power overflows."""
     large = abs(x) > 1
     t = jnp.where(large, 1 / jnp.where(large, x, 1), x)
 

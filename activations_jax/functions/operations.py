@@ -11,6 +11,8 @@ import numpy as np
 from jax import Array
 
 from activations_jax.functions.approximations import sin_cos
+from activations_jax.functions.blocks import polynomial
+from activations_jax.functions.oscillating import SINC_SERIES
 
 
 class Operation(NamedTuple):
@@ -44,7 +46,10 @@ def _smaller(a: Any, b: Any) -> Array:
 
 
 def _sinc(x: Any) -> Array:
-    return jnp.sinc(x / math.pi)
+    """sin(x)/x, as in the catalogue. jnp.sinc is the normalised one, and its slope cancels near 0."""
+    near = abs(x) < 1
+    series = polynomial(jnp.square(jnp.where(near, x, 0)), SINC_SERIES)
+    return jnp.where(near, series, sin_cos(x)[0] / jnp.where(near, 1, x))
 
 
 CONSTANTS = {"pi": math.pi, "e": math.e}

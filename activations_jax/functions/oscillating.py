@@ -45,8 +45,8 @@ ncu = entry(
 )
 
 # The Taylor series of sinc(z) and of sinc′(z)/z, in z², complete to float64 for |z| < 1.
-_SINC_SERIES = [(-1) ** k / math.factorial(2 * k + 1) for k in range(10)]
-_SINC_SLOPE_SERIES = [2 * k * term for k, term in enumerate(_SINC_SERIES)][1:]
+SINC_SERIES = [(-1) ** k / math.factorial(2 * k + 1) for k in range(10)]
+_SINC_SLOPE_SERIES = [2 * k * term for k, term in enumerate(SINC_SERIES)][1:]
 
 
 def _shifted_sinc(x: Array) -> tuple[Array, Array]:
@@ -60,7 +60,7 @@ def _shifted_sinc(x: Array) -> tuple[Array, Array]:
     distance = jnp.where(near, 1, math.pi - x)
     ratio = sin / distance
     return (
-        jnp.where(near, polynomial(z * z, _SINC_SERIES), ratio),
+        jnp.where(near, polynomial(z * z, SINC_SERIES), ratio),
         jnp.where(near, z * polynomial(z * z, _SINC_SLOPE_SERIES), (cos + ratio) / distance),
     )
 

@@ -5,7 +5,7 @@ from functools import partial
 import jax.numpy as jnp
 from jax import Array
 
-from activations_jax.functions.blocks import clamp, gate, positive_part
+from activations_jax.functions.blocks import clamp, positive_part
 from activations_jax.functions.closed_form import closed_form
 from activations_jax.functions.parameters import learn
 
@@ -13,7 +13,7 @@ entry = partial(closed_form, "piecewise linear")
 
 
 def _leaky(x: Array, alpha: Array) -> Array:
-    return gate(x, _leaky_slope(x, alpha))
+    return jnp.where(x > 0, x, alpha * x)
 
 
 def _leaky_slope(x: Array, alpha: Array) -> Array:

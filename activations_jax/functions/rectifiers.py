@@ -17,6 +17,7 @@ from activations_jax.functions.closed_form import closed_form
 from activations_jax.functions.exponentials import (
     exp_of_negative,
     expm1_of_negative,
+    hyperbolic_tangent,
     log_one_plus_exp,
     logistic,
     tanh_slope,
@@ -135,7 +136,7 @@ _COSH_SERIES = [1 / math.factorial(2 * k) for k in range(10)]
 def _tanh_shrink(x: Array) -> Array:
     square = x * x
     near_zero = x * square * polynomial(square, _SHRINK_SERIES) / polynomial(square, _COSH_SERIES)
-    return jnp.where(abs(x) < 1, near_zero, x - jnp.tanh(x))
+    return jnp.where(abs(x) < 1, near_zero, x - hyperbolic_tangent(x))
 
 
 tanh_shrink = entry(
@@ -143,5 +144,5 @@ tanh_shrink = entry(
     "x − tanh(x)",
     "Close to x³/3 near 0, where the subtraction is replaced by a series.",
     value=_tanh_shrink,
-    slope=lambda x: jnp.where(abs(x) < 1, jnp.square(jnp.tanh(x)), 1 - tanh_slope(x)),
+    slope=lambda x: jnp.where(abs(x) < 1, jnp.square(hyperbolic_tangent(x)), 1 - tanh_slope(x)),
 )

@@ -14,6 +14,7 @@ from activations_jax.functions.blocks import (
 from activations_jax.functions.closed_form import closed_form
 from activations_jax.functions.exponentials import (
     exp_of_negative,
+    hyperbolic_tangent,
     logistic,
     logistic_slope,
     tanh_slope,
@@ -33,7 +34,7 @@ tanh = entry(
     "tanh",
     "tanh(x)",
     "The hyperbolic tangent.",
-    value=jnp.tanh,
+    value=hyperbolic_tangent,
     slope=tanh_slope,
 )
 

@@ -1,4 +1,4 @@
-"""Functions of the form x·g(x). Their slope is g(x) + x·g′(x), taken at a clamped x so that ∞·0 cannot arise."""
+"""Functions of the form x·g(x). The slope g(x) + x·g′(x) takes a clamped x, so that ∞·0 cannot arise."""
 
 import math
 from functools import partial
@@ -8,15 +8,12 @@ import jax.numpy as jnp
 from jax import Array
 
 from activations_jax.functions.approximations import normal_cdf, normal_pdf
-from activations_jax.functions.blocks import (
-    SATURATED,
-    clamp,
-    gate,
-)
+from activations_jax.functions.blocks import SATURATED, clamp, gate, polynomial
 from activations_jax.functions.closed_form import closed_form
 from activations_jax.functions.exponentials import (
     decay,
     exp_of_negative,
+    hyperbolic_tangent,
     log1p_of_fraction,
     log_one_plus_exp,
     logistic,
@@ -52,30 +49,26 @@ swish = entry(
 )
 
 
-def _mish_parts(x: Array) -> tuple[Array, Array, Array]:
-    """tanh(softplus x) is n/d, and its derivative is m/d². All three come from one exponential."""
-    # With exp(x) written as up/down, neither of which exceeds 1, nothing overflows.
+def _mish_fraction(x: Array) -> tuple[Array, Array]:
+    """tanh(softplus x) is n/(n + 2) with n = eˣ(eˣ + 2). For x ≥ 0 both are divided by e²ˣ."""
     small = decay(x)
-    up, down = jnp.where(x < 0, small, 1), jnp.where(x < 0, 1, small)
-    n = up * (up + 2 * down)
-    return n, n + 2 * down * down, 4 * small * down * (1 + small)
-
-
-def _mish(x: Array) -> Array:
-    n, d, _ = _mish_parts(x)
-    return gate(x, n / d)
+    n = jnp.where(x < 0, small * (small + 2), 1 + 2 * small)
+    return n, n + jnp.where(x < 0, 2, 2 * small * small)
 
 
 def _mish_slope(x: Array) -> Array:
-    n, d, m = _mish_parts(x)
-    return (n * d + clamp(x) * m) / (d * d)
+    # Over the squared denominator, the slope is a polynomial in eˣ, whose terms cancel less than g + x·g′.
+    small, scaled = decay(x), 4 * clamp(x)
+    terms = [scaled + 4, scaled + 6, 4, 1]
+    numerator = jnp.where(x < 0, small * polynomial(small, terms), polynomial(small, terms[::-1]))
+    return numerator / jnp.square(_mish_fraction(x)[1])
 
 
 mish = entry(
     "mish",
     "x·tanh(softplus(x))",
     "Misra, arXiv:1908.08681.",
-    value=_mish,
+    value=lambda x: gate(x, jnp.divide(*_mish_fraction(x))),
     slope=_mish_slope,
 )
 
@@ -133,14 +126,22 @@ lisht = entry(
     "lisht",
     "x·tanh(x)",
     "Roy et al., arXiv:1901.05894.",
-    value=lambda x: x * jnp.tanh(x),
-    slope=lambda x: jnp.tanh(x) + clamp(x) * tanh_slope(x),
+    value=lambda x: x * hyperbolic_tangent(x),
+    slope=lambda x: hyperbolic_tangent(x) + clamp(x) * tanh_slope(x),
 )
+
+
+# The Taylor series of erf(s)/(s·erf′(s)) in s², complete to float64 for s ≤ ln 2.
+_ERF_SERIES = [2**k / math.prod(range(1, 2 * k + 2, 2)) for k in range(14)]
 
 
 def _serf_slope(x: Array) -> Array:
     soft = log_one_plus_exp(x)
-    return jax.lax.erf(soft) + 2 / math.sqrt(math.pi) * x * exp_of_negative(-soft * soft) * logistic(x)
+    erf_slope = 2 / math.sqrt(math.pi) * exp_of_negative(-soft * soft)
+    # On the left the two terms cancel, so their common factor and its rounding are kept outside.
+    left = jnp.where(x < 0, soft, 0)
+    inside = left * polynomial(left * left, _ERF_SERIES) + x * logistic(x)
+    return jnp.where(x < 0, 0, jax.lax.erf(soft)) + erf_slope * inside
 
 
 serf = entry(
@@ -155,21 +156,29 @@ serf = entry(
 def _tanh_exp_slope(x: Array) -> Array:
     x = jnp.clip(x, -SATURATED, math.log(SATURATED))
     grown = jnp.exp(x)
-    return jnp.tanh(grown) + x * grown * tanh_slope(grown)
+    return hyperbolic_tangent(grown) + x * grown * tanh_slope(grown)
 
 
 tanh_exp = entry(
     "tanh_exp",
     "x·tanh(exp(x))",
     "Liu and Di, arXiv:2003.09855.",
-    value=lambda x: gate(x, jnp.tanh(jnp.exp(x))),
+    value=lambda x: gate(x, hyperbolic_tangent(jnp.exp(x))),
     slope=_tanh_exp_slope,
 )
+
+
+def _logish_slope(x: Array) -> Array:
+    small = decay(x)
+    # σ′/(1 + σ), as one fraction
+    gate_slope = small / (jnp.where(x < 0, 1, 2) + small * (3 + jnp.where(x < 0, 2, 1) * small))
+    return log1p_of_fraction(logistic(x)) + clamp(x) * gate_slope
+
 
 logish = entry(
     "logish",
     "x·ln(1 + σ(x))",
     "Its slope tends to ln 2 on the right.",
     value=lambda x: gate(x, log1p_of_fraction(logistic(x))),
-    slope=lambda x: log1p_of_fraction(logistic(x)) + clamp(x) * logistic_slope(x) / (1 + logistic(x)),
+    slope=_logish_slope,
 )

@@ -1,13 +1,15 @@
 """From a spec (a name, a name with settings, a formula or FILE.py:name) to an Activation."""
 
 import ast
+import copyreg
+import re
 from dataclasses import replace
 from pathlib import PureWindowsPath
 
 from activations_jax.errors import UsageError, unknown
 from activations_jax.functions.activation import Activation
 from activations_jax.functions.catalogue import CATALOGUE
-from activations_jax.functions.definition import Formula
+from activations_jax.functions.definition import Formula, Pairs
 from activations_jax.functions.formula import Reader
 from activations_jax.functions.gated_units import gated_unit
 from activations_jax.functions.operations import FUNCTIONS
@@ -16,7 +18,7 @@ from activations_jax.functions.user import FILE_REFERENCE, define, load_from_fil
 
 
 def get(spec: str | Activation | Formula) -> Activation:
-    """The activation for "gcu", "swish(beta=1.5)", "x*cos(learn(1)*x)", "FILE.py:name" or a plain function."""
+    """The activation for "gcu", "swish(beta=1.5)", "x*cos(learn(1)*x)", "FILE.py:name" or a function."""
     if isinstance(spec, Activation):
         return spec
     if callable(spec):
@@ -25,6 +27,8 @@ def get(spec: str | Activation | Formula) -> Activation:
         raise UsageError(f"An activation is a name, a formula, FILE.py:name or a function, not {spec!r}.")
     if reference := FILE_REFERENCE.fullmatch(spec.strip()):
         return _from_file(spec, reference["path"], reference["name"])
+    if re.search(r"\w[- ]\w", spec) and re.sub("[- ]", "_", spec.strip().lower()) in CATALOGUE:
+        raise unknown("activation", spec, CATALOGUE)  # "leaky-relu" is a misspelling, not a subtraction
     source = Source(spec)
     return _from_node(source, source.tree)
 
@@ -55,6 +59,20 @@ def _from_file(spec: str, path: str, name: str) -> Activation:
     # Results are shared, so they hold no absolute path. A Windows path understands both separators.
     file = PureWindowsPath(path)
     shown = file.name if file.anchor or path.startswith("~") else file.as_posix()
-    activation = get(found)
-    definition = replace(activation.definition, name=f"{shown}:{name.strip()}")
-    return replace(activation, definition=definition)
+    activation = found if isinstance(found, Activation) else define(found, name=name.strip())
+    return replace(activation, reference=f"{shown}:{name.strip()}")
+
+
+def _restore(name: str, settings: Pairs, reference: str | None) -> Activation:
+    return Activation(get(name).definition, settings, reference)
+
+
+def _reduce(activation: Activation) -> tuple:
+    """Pickles by name, as Python does functions: the catalogue's lambdas cannot be pickled."""
+    state = (activation.settings, activation.reference)
+    if activation.definition.from_user:
+        return Activation, (activation.definition, *state)
+    return _restore, (activation.name, *state)
+
+
+copyreg.pickle(Activation, _reduce)

@@ -9,8 +9,14 @@ from activations_jax.errors import UsageError
 MAX_LENGTH = 500
 MAX_DEPTH = 50
 
+# Python would read these as something else: x·cos as one name, and ^ as exclusive or.
+_MISLEADING = {
+    r"[^ -~]": "Use plain ASCII: * for a product, - for minus, ** for a power, pi for π.",
+    r"\^": "Write a power with **, as in x**2.",
+    r"#": "A formula cannot hold a comment.",
+}
+# Hints for text that Python cannot read at all.
 _SLIPS = {
-    r"[^\x00-\x7f]": "Use plain ASCII: * for a product, - for minus, ** for a power, pi for π.",
     r"(\b\d+\.?\d*\s*(?![eE][-+]?\d)|\)\s*)[A-Za-z(]": "Write every product with *, as in 2*x.",
     r"\|": "Write abs(x) for |x|.",
     r"^[^(]*=": "Give the right-hand side alone, such as x*cos(x), or a setting as elu(alpha=2).",
@@ -32,15 +38,14 @@ class Source:
                 f"A formula may have {MAX_LENGTH} characters, and this one has {len(self.text)}. "
                 "Write it in Python, and name it as FILE.py:name."
             )
-        if "#" in self.text:  # Python would silently drop the rest
-            raise self._pointing("A formula cannot hold a comment.", self.text.index("#"), 1)
+        for character, hint in _MISLEADING.items():
+            if found := re.search(character, self.text):
+                raise self._pointing(hint, found.start(), 1)
         self.tree = self._parse()
         self._normalise(self.tree, depth=1)
 
     def error(self, node: ast.expr | ast.keyword, message: str) -> UsageError:
-        # The offsets count bytes.
-        start, end = (len(self.text.encode()[:at].decode()) for at in (node.col_offset, node.end_col_offset))
-        return self._pointing(message, start, end - start)
+        return self._pointing(message, node.col_offset, (node.end_col_offset or 0) - node.col_offset)
 
     def _pointing(self, message: str, start: int, width: int) -> UsageError:
         return UsageError(f"{message}\n    {self.text}\n    {' ' * start}{'^' * width}")
@@ -49,10 +54,10 @@ class Source:
         try:
             with warnings.catch_warnings(action="ignore", category=SyntaxWarning):
                 return ast.parse(self.text, mode="eval").body
-        except (SyntaxError, ValueError) as error:
-            cause = getattr(error, "msg", str(error)).split(". ")[0]
+        except SyntaxError as error:
+            cause = error.msg.split(". ")[0]
             hint = next((hint for slip, hint in _SLIPS.items() if re.search(slip, self.text)), "")
-            start = (getattr(error, "offset", None) or len(self.text) + 1) - 1
+            start = (error.offset or len(self.text) + 1) - 1
             raise self._pointing(f"Cannot read the formula: {cause}. {hint}".strip(), start, 1) from None
 
     def _normalise(self, node: ast.AST, depth: int) -> None:

@@ -1,0 +1,123 @@
+import math
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from activations_jax.errors import UsageError
+from activations_jax.functions import Learn, define, gcu, get, learn, load_from_file
+
+ONE = learn(1.0)
+
+
+@pytest.mark.parametrize("derivative", [None, lambda x, a: jnp.cos(a * x) - a * x * jnp.sin(a * x)])
+def test_a_defined_function_has_every_derivative_even_when_it_calls_a_custom_vjp(derivative):
+    mine = define(lambda x, a=ONE: gcu(a * x) / a, derivative, name="<b>a_b%</b>")
+    assert (mine.spec, mine.learned) == ("<b>a_b%</b>", {"a": Learn(1.0)})
+    expected = (math.cos(3) - 3 * math.sin(3), -2.25 * math.sin(3))
+    assert mine.derivative(1.5, a=2.0) == pytest.approx(expected[0], rel=1e-5)
+    assert jax.jit(jax.grad(mine, (0, 1)))(1.5, 2.0) == pytest.approx(expected, rel=1e-5)
+    assert jax.jit(jax.jacfwd(mine.forward_mode, (0, 1)))(1.5, 2.0) == pytest.approx(expected, rel=1e-5)
+    for second in (jax.hessian(mine), jax.jacfwd(jax.jacfwd(mine.forward_mode))):
+        assert jax.jit(second)(1.5) == pytest.approx(-2.1010958, rel=1e-5)
+
+
+def test_a_given_derivative_is_the_one_used():
+    straight_through = define(jnp.sign, derivative=lambda x: 1)
+    assert_allclose(jax.grad(lambda x: straight_through(x).sum())(jnp.array([-2.0, 3.0])), [1, 1])
+
+
+def test_whole_numbers_stay_python_values():
+    power = define(lambda x, n=3, scale=2.0: scale * math.prod([x] * n))
+    assert power.parameters == {"scale": 2.0}
+    assert (power(2.0), power(2.0, n=2)) == (16, 8)
+
+
+def test_a_function_with_an_axis_is_differentiated_as_a_whole():
+    centre = define(lambda x, axis=-1: x - x.mean(axis, keepdims=True))
+    assert not centre.elementwise
+    assert_allclose(jax.jacfwd(centre.forward_mode)(jnp.ones(2)), np.eye(2) - 0.5)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("x*x",), "must be a function"),
+        ((lambda x, a: a * x,), "Give each parameter a default"),
+        ((lambda x, a=1.0: a * x, lambda x: 1), r"function of \(x, a\)"),
+        ((lambda x, axis=0: x, lambda x, axis: 1), "not element-wise"),
+    ],
+)
+def test_a_wrong_definition_names_its_cause(arguments, message):
+    with pytest.raises(UsageError, match=message):
+        define(*arguments)
+
+
+@pytest.fixture
+def file(tmp_path):
+    path = tmp_path / "my ideas" / "own.py"
+    path.parent.mkdir()
+    source = """
+from activations_jax.functions import define, get, learn
+def plain(x, a=learn(2)): return a * x  # α
+defined = define(lambda x: 3 * x, name="triple")
+preset = get("linear(slope=4)")
+number = 5
+"""
+    path.write_text(source, encoding="utf-8-sig")
+    return path
+
+
+@pytest.mark.parametrize(("name", "value"), [("plain", 2), ("defined", 3), ("preset", 4)])
+def test_a_file_is_named_without_its_absolute_path(file, name, value):
+    function = get(f"{file}:{name}")
+    assert (function.spec, function(1.0)) == (f"own.py:{name}", value)
+    assert function == get(f"{file}:{name}")
+
+
+def test_a_relative_path_keeps_its_folders(file, monkeypatch):
+    monkeypatch.chdir(file.parent.parent)
+    assert get("./my ideas/own.py:plain").spec == "my ideas/own.py:plain"
+
+
+def test_an_edited_file_is_read_again(file):
+    before = get(f"{file}:plain")
+    file.write_text("def plain(x): return 7 * x", encoding="utf-8")
+    assert (before(1.0), get(f"{file}:plain")(1.0)) == (2, 7)
+
+
+def test_a_file_may_import_its_neighbours_and_hold_dataclasses(file):
+    file.with_name("own_neighbour.py").write_text("WIDTH = 9", encoding="utf-8")
+    source = """
+import dataclasses, own_neighbour
+@dataclasses.dataclass
+class Net: width: "int" = own_neighbour.WIDTH
+"""
+    file.write_text(source, encoding="utf-8")
+    assert load_from_file(f"{file}:Net")().width == 9
+
+
+@pytest.mark.parametrize(
+    ("source", "suffix", "message"),
+    [
+        (None, ":plian", "Did you mean plain"),
+        (None, ":number", "must be a function of x"),
+        (None, "", "as FILE.py:name"),
+        ("\n1/0", ":f", "own.py failed at line 2 with ZeroDivisionError"),
+        ("def f(:", ":f", "SyntaxError.*line 1"),
+        ("raise SystemExit(0)", ":f", "SystemExit"),
+        ("", ":f", "defines no function"),
+    ],
+)
+def test_a_bad_file_names_its_cause(file, source, suffix, message):
+    if source is not None:
+        file.write_text(source, encoding="utf-8")
+    with pytest.raises(UsageError, match=message):
+        get(f"{file}{suffix}")
+
+
+def test_a_drive_letter_is_part_of_the_path():
+    with pytest.raises(UsageError, match=r"Cannot read .*C:\\missing\\own.py: "):
+        get(r"C:\missing\own.py:f")
