@@ -12,7 +12,8 @@ from activations_jax.errors import UsageError
 
 _MISSING = frozenset(("", "?", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "\\n"))
 _MISSING_NUMBER = _MISSING | {"none", "-", "--", "–", "—", "."}  # among categories, these are values
-_DECORATION = str.maketrans("−", "-", "$€£¥%'’ \t")
+# Currency and percent signs, spaces around them, and spaces or apostrophes between thousands.
+_DECORATION = re.compile(r"[$€£¥%]|(?<!\d)\s|\s(?!\d)|(?<=\d)[ '’](?=\d{3}\b)")
 _NUMBER = {
     mark: re.compile(
         rf"[-+]?(?=\{mark}?\d)(?:[1-9]\d{{0,2}}(?:\{group}\d{{2,3}})*\{group}\d{{3}}|\d*)(?:\{mark}\d*)?(?:[eE][-+]?\d+)?"
@@ -84,10 +85,16 @@ def _numbers(
             raise refuse(
                 odd, "is not a number. Correct it, empty the cell, or add the column to data.ignore."
             )
-        if mark is None and (unclear := next((text for text in values if "," in text), None)):
-            raise refuse(
-                unclear, "could have a decimal comma or a thousands separator. Save it without a comma."
-            )
+    # Spreadsheets write semicolons where 1.234 is a thousand and more, and quote such a number as "1,234".
+    doubtful = ",." if sheet.separator == ";" else ","
+    if mark is None and (
+        unclear := next((text for text in values if any(sign in text for sign in doubtful)), None)
+    ):
+        raise refuse(
+            unclear,
+            "could have a decimal mark or a thousands separator. "
+            "Save the file comma-separated, with decimal points and without thousands separators.",
+        )
     limit = float(np.finfo(np.float32).max)
     if too_large := next((text for text, value in values.items() if not abs(value) <= limit), None):
         raise refuse(too_large, "is not a finite 32-bit number. Correct it, or empty the cell.")
@@ -105,7 +112,7 @@ def _plain_numbers(texts: list[str]) -> dict[str, float] | None:
 
 
 def _number(text: str, mark: str) -> float | None:
-    bare = unicodedata.normalize("NFKC", text).translate(_DECORATION)
+    bare = _DECORATION.sub("", unicodedata.normalize("NFKC", text)).replace("−", "-")
     if bare.startswith("(") and bare.endswith(")"):  # an accountant's minus
         bare = "-" + bare[1:-1]
     if not _NUMBER[mark].fullmatch(bare):

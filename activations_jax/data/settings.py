@@ -26,6 +26,7 @@ class DataSettings:
     validation_from: str = "random"
     normalize: str = "standard"
     image_size: int = 0
+    augment: bool = False  # applied by the training loop
 
     def __post_init__(self) -> None:
         names = ("digits", *PUBLISHED, "photograph", "file")

@@ -8,8 +8,6 @@ import statistics
 from collections.abc import Collection
 from pathlib import Path
 
-import charset_normalizer
-
 from activations_jax.data.memory import require_memory
 from activations_jax.data.source import listed, spelling
 from activations_jax.errors import UsageError
@@ -26,6 +24,7 @@ class Sheet:
     origin: str
     cells: dict[str, list[str]]
     places: list[tuple[str, int]]  # each row's file and line
+    separator: str = ","
     unnamed: tuple[str, ...] = ()  # columns with an empty header, named here by their position
 
     def where(self, row: int) -> str:
@@ -47,13 +46,7 @@ class Sheet:
 
 def read_sheet(path: Path, expected: Collection[str]) -> Sheet:
     """`expected` are names of columns. They show which separator is in use and which line is the header."""
-    require_memory(
-        _MEMORY_PER_BYTE * path.stat().st_size, str(path), "Set data.path to a smaller table or an .npz."
-    )
-    text = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    if text is None:
-        raise UsageError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV in UTF-8.")
-    stream = io.StringIO(str(text), newline="")
+    stream = io.StringIO(_text(path), newline="")
     separator, header_line = _layout(list(itertools.islice(stream, _HEADER_WITHIN)), expected, path)
     stream.seek(0)
     rows = csv.reader(itertools.islice(stream, header_line, None), delimiter=separator, skipinitialspace=True)
@@ -88,7 +81,19 @@ def read_sheet(path: Path, expected: Collection[str]) -> Sheet:
         twice = next(name for name in names if names.count(name) > 1)
         raise UsageError(f"{path}, row {header_line + 1} names two columns {twice!r}. Rename one.")
     unnamed = tuple(name for name, given in zip(names, header, strict=True) if not given.strip())
-    return Sheet(origin, {name: flat[i::width] for i, name in enumerate(names)}, places, unnamed)
+    return Sheet(origin, {name: flat[i::width] for i, name in enumerate(names)}, places, separator, unnamed)
+
+
+def _text(path: Path) -> str:
+    from bs4 import UnicodeDammit
+
+    fix = "Set data.path to a smaller table or an .npz."
+    require_memory(_MEMORY_PER_BYTE * path.stat().st_size, str(path), fix)
+    # A byte-order mark decides, and then the first of these that fits, so valid UTF-8 is never misread.
+    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    if "\0" in text[:16]:
+        raise UsageError(f"{path} is not a text file. Save it as CSV in UTF-8.")
+    return text
 
 
 def _layout(lines: list[str], expected: Collection[str], path: Path) -> tuple[str, int]:

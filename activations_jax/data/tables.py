@@ -1,5 +1,6 @@
 """A table with a target column: one file, or a folder of files named for their splits."""
 
+import dataclasses
 from pathlib import Path
 
 import numpy as np
@@ -76,9 +77,8 @@ def _joined(sheets: dict[str, Sheet], names: list[str]) -> Sheet:
     for sheet in sheets.values():
         for name in names:
             cells[name] += sheet.cells[sheet.column(name, "which the training table has")]
-    return Sheet(
-        first.origin, cells, [place for sheet in sheets.values() for place in sheet.places], first.unnamed
-    )
+    places = [place for sheet in sheets.values() for place in sheet.places]
+    return dataclasses.replace(first, cells=cells, places=places)
 
 
 def _split_column(sheet: Sheet, names: list[str]) -> str | None:

@@ -60,6 +60,7 @@ SAME = {
     "german thousands": text(
         changed(1, lambda x: x and f"{x:_}".replace("_", "."), DECIMAL_COMMAS), delimiter=";"
     ),
+    "french thousands": text(changed(1, lambda x: x and f"{x:_} €".replace("_", "\u202f"))),
     "named gaps": text(changed(1, lambda x: x or "N/A")),
     "letter case": with_cell(2, 2, " ZÜRICH").replace("iris", "Iris ", 3),
     "labels with gaps": text(changed(3, {"café": 1, "iris": 5}.get)),
@@ -82,15 +83,18 @@ REFUSED = {
     "row 42 has 5 fields": text() + "1,2,Oslo,iris,3\n",
     "row 42 opens a quote": text() + '1,2,Oslo,"iris\n1,2,Oslo,iris\n',
     "row 42 starts with 'Total'": text() + "Total,2,,\n",
-    "row 3: '2,250' .* decimal comma or a thousands": text(
+    "row 3: '2,250' .* decimal mark or a thousands": text(
         changed(1, lambda x: x and f"{x:,}", changed(0, int))
     ),
+    r"row 2: '1\.250' .* decimal mark or a thousands": "a;species\n1.250;x\n900;y\n",
+    "row 5: '10 20' in column 'income' is not a number": with_cell(3, 1, "10 20"),
     "names two columns 'city'": with_column("city", "ab" * 20),
     "no column 'species' .* 'length', 'income', 'city', 'kind'": text(
         header=[*HEADER[:3], "kind"], delimiter=";"
     ),
     "row 4: 'tset' in column 'split'": with_column("split", ["train", "test", "tset"] * 14),
     "a header and no rows": text([]),
+    "not a text file": b"PK\x03\x04\x14\x00\x06\x00",
     "Is it empty": "",
 }
 
@@ -129,7 +133,7 @@ def test_other_columns_are_features(load_text, name, values, features):
     assert load_text(with_column(name, values)).preprocessing.input_shape == (5 + features,)
 
 
-@pytest.mark.parametrize("classes", [("+", "-"), ("A", "a"), ("EU", "NA"), ("mild", "None")])
+@pytest.mark.parametrize("classes", [("+", "-"), ("A", "a"), ("EU", "NA"), ("mild", "None"), ("a", "猫")])
 def test_labels_that_only_look_missing_or_alike(load_text, classes):
     data = load_text(text(changed(3, lambda label: classes[label == "iris"])))
     assert data.preprocessing.classes == classes
