@@ -8,6 +8,7 @@ import jax
 
 from activations_jax.analysis import check_derivatives, check_ranges
 from activations_jax.analysis.check_transforms import Transforms
+from activations_jax.analysis.sampling import what_it_raises
 from activations_jax.analysis.subject import Fault, Subject
 from activations_jax.functions import Activation, get
 
@@ -56,8 +57,8 @@ def check(spec: str | Activation | Callable[..., jax.Array]) -> CheckReport:
     """
     __tracebackhide__ = True  # pytest then shows the user's line, not this function
     activation = get(spec)
-    as_it_stands = callable(spec) and not activation.learned
-    subject = Subject(activation, spec if callable(spec) and as_it_stands else activation)
+    # Only an Activation knows to put a number in the place of a `learn(...)` default.
+    subject = Subject(activation, spec if callable(spec) and not activation.learned else activation)
     transforms = Transforms(subject)
     checks: dict[str, Callable[[], Fault | None]] = {
         "derivative": functools.partial(check_derivatives.first_derivative, subject),
@@ -83,5 +84,4 @@ def _outcome(run: Callable[[], Fault | None]) -> Fault | None:
     try:
         return run()
     except Exception as error:  # the user's code can raise anything, and that is a finding
-        first_line = str(error).strip().partition("\n")[0].rstrip(".")
-        return Fault(f"raises {type(error).__name__}: {first_line}")
+        return Fault(what_it_raises(error))

@@ -31,7 +31,8 @@ def parameter_gradients(subject: Subject) -> Fault | None:
     # A default of 1 hides a missing factor, and one of 0 a missing term, so other values get their turn.
     defaults = subject.parameters
     moved = {
-        name: value + (0.25 + index / 16) * (abs(value) or 1) for index, (name, value) in enumerate(defaults.items())
+        name: value + (0.25 + index / 16) * (abs(value) or 1)
+        for index, (name, value) in enumerate(defaults.items())
     }
     for parameters in (defaults, moved):
         for name in parameters:
@@ -52,10 +53,15 @@ def _in_parameter(subject: Subject, name: str, parameters: dict[str, float]) -> 
     here = subject.exact(POINTS, parameters)
     nearby = neighbours(np.array([parameters[name]]))
     around = np.array(
-        [[subject.exact(POINTS, parameters | {name: value})["value"] for value in side.flat] for side in nearby]
+        [
+            [subject.exact(POINTS, parameters | {name: value})["value"] for value in side.flat]
+            for side in nearby
+        ]
     )
     claimed = here[gradient_of(name)]
-    wrong, estimate = judge(claimed, np.full_like(POINTS, parameters[name]), here["value"], around, subject.epsilon)
+    wrong, estimate = judge(
+        claimed, np.full_like(POINTS, parameters[name]), here["value"], around, subject.epsilon
+    )
     return _fault(subject, POINTS, wrong, gradient_of(name), claimed, estimate, parameters)
 
 
@@ -91,5 +97,7 @@ def _fault(
     settings = "".join(f"with {key} = {value:g}, " for key, value in parameters.items())
     settings = settings.replace(", with ", " and ")
     return subject.fault(
-        t, wrong, lambda i: f"{settings}the {name} is {claimed[i]:g}, but finite differences give {estimate[i]:g}"
+        t,
+        wrong,
+        lambda i: f"{settings}the {name} is {claimed[i]:g}, but finite differences give {estimate[i]:g}",
     )

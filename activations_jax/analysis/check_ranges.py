@@ -38,7 +38,9 @@ def dtypes(subject: Subject) -> Fault | None:
 
 def finite_results(subject: Subject) -> Fault | None:
     inputs = [_inputs(dtype) for dtype in DTYPES[:-1]]
-    learned = {name: value for name, value in subject.parameters.items() if name in subject.activation.learned}
+    learned = {
+        name: value for name, value in subject.parameters.items() if name in subject.activation.learned
+    }
 
     @jax.jit
     def narrow(inputs: list[jax.Array], learned: dict[str, jax.Array]) -> list[dict[str, jax.Array]]:
@@ -48,7 +50,8 @@ def finite_results(subject: Subject) -> Fault | None:
         return found
 
     results = narrow(inputs, {name: np.float32(value) for name, value in learned.items()})
-    widest = _inputs(DTYPES[-1])
+    # A function that computes in float32 whatever it is given has only that range.
+    widest = inputs[0].astype(np.float64) if subject.epsilon > np.finfo(float).eps else _inputs(DTYPES[-1])
     for t, found in zip([*inputs, widest], [*results, subject.exact(widest)], strict=True):
         if fault := _in_dtype(subject, t, found, learned):
             return fault
@@ -81,7 +84,11 @@ def _in_dtype(subject: Subject, inputs: np.ndarray, found: dict, learned: dict[s
         result, truth = np.asarray(found[name], np.float64), exact[name][0]
         excused = out_of_reach(name) | out_of_reach("value") | out_of_reach("derivative")
         if name == ORDERS[2]:  # it may well be infinite at a kink, as for |x|^1.5
-            excused |= ~np.isfinite(truth) | (np.abs(t) > _SECOND_ORDER_REACH) | (np.abs(t) < 1 / _SECOND_ORDER_REACH)
+            excused |= (
+                ~np.isfinite(truth)
+                | (np.abs(t) > _SECOND_ORDER_REACH)
+                | (np.abs(t) < 1 / _SECOND_ORDER_REACH)
+            )
         wrong = ~np.isfinite(result)
         if name == "value":  # an overflow can end in a finite number too, as in x/sqrt(1 + x*x)
             rounding = np.ptp(exact[name], axis=0) + wobble / 2 * np.abs(t)

@@ -34,7 +34,9 @@ class Transforms:
         alone = self.subject.exact(self.t)
         alone["derivative"] = alone["derivative"] * cotangent(self.inputs[0])
         fault = self._compare(self._jitted, alone, "in an array", "for that element alone")
-        hint = "Elements must not affect each other, and a backward rule must multiply by the incoming gradient"
+        hint = (
+            "Elements must not affect each other, and a backward rule must multiply by the incoming gradient"
+        )
         return fault and fault._replace(message=f"{fault.message}. {hint}")
 
     def pmap(self) -> Fault | None:
@@ -73,7 +75,9 @@ class Transforms:
         for name in ("value", "derivative"):
             if name not in found:
                 continue
-            ours, theirs = (np.reshape(np.asarray(side[name]), (self.t.size, -1)) for side in (found, expected))
+            ours, theirs = (
+                np.reshape(np.asarray(side[name]), (self.t.size, -1)) for side in (found, expected)
+            )
             try:
                 chex.assert_trees_all_close(ours, theirs, rtol=tolerance, atol=tolerance)
             except AssertionError:

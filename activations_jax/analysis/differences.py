@@ -25,7 +25,9 @@ def neighbours(t: np.ndarray) -> np.ndarray:
 
 
 @np.errstate(all="ignore")
-def judge(claimed: np.ndarray, t: np.ndarray, value: np.ndarray, around: np.ndarray, epsilon: float) -> Verdict:
+def judge(
+    claimed: np.ndarray, t: np.ndarray, value: np.ndarray, around: np.ndarray, epsilon: float
+) -> Verdict:
     """Where `claimed` is not the derivative of a function with `value` at `t` and `around` at `neighbours(t)`.
 
     `epsilon` is the precision of those values. Kinks, jumps and oscillations too quick to resolve are never wrong.

@@ -44,7 +44,7 @@ class CriticalPoint:
     bias_variance: float  # σb²
     fixed_point: float  # q*
     stable: bool  # whether a small departure from q* does not grow from layer to layer
-    gradient_factor: float  # what a layer multiplies a gradient's variance by: 1 on the edge of chaos
+    gradient_factor: float  # χ, what a layer multiplies a gradient's variance by: 1 on the edge of chaos
 
     @property
     def on_edge(self) -> bool:

@@ -1,13 +1,15 @@
 """An activation as a NumPy function in float64, compiled once whatever the size of its input."""
 
+import contextlib
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from numpy.typing import ArrayLike
 
+from activations_jax.errors import UsageError
 from activations_jax.functions import Activation
 
 _BLOCK = 4096
@@ -18,7 +20,8 @@ def curve(activation: Activation, x: ArrayLike) -> tuple[np.ndarray, np.ndarray]
     x = np.asarray(x, np.float64)
     blocks = np.resize(x, (x.size // _BLOCK + 1, _BLOCK))
     samples = np.concatenate([value_and_gradient(activation, block) for block in blocks], axis=1)
-    return samples[0, : x.size].reshape(x.shape), samples[1, : x.size].reshape(x.shape)
+    values, slopes = (row[: x.size].reshape(x.shape) for row in samples)
+    return values, np.where(np.isnan(values), np.nan, slopes)  # autodiff gives log a slope below 0
 
 
 def vector_shape(activation: Activation, size: int) -> tuple[int, ...]:
@@ -52,9 +55,33 @@ def on_rows(activation: Activation) -> Callable[[jax.Array], jax.Array]:
 def _compiled(activation: Activation, shape: tuple[int, ...]) -> Callable:
     def both(x: jax.Array) -> tuple[jax.Array, jax.Array]:
         y, pull_back = jax.vjp(on_rows(activation), x)
+        if activation.elementwise and y.shape != x.shape:
+            raise UsageError(
+                f"{activation.spec} changes its input's shape. Define it with elementwise=False."
+            )
         if activation.elementwise:
             return y, pull_back(jnp.ones_like(y))[0]
         return y, pull_back(np.random.default_rng(0).choice([-1.0, 1.0], y.shape))[0]
 
     # Compiled ahead of time, a call returns numbers even while a model's initialiser is being traced.
-    return jax.jit(both).lower(jax.ShapeDtypeStruct(shape, np.float64)).compile()
+    with tracing(activation):
+        return jax.jit(both).lower(jax.ShapeDtypeStruct(shape, np.float64)).compile()
+
+
+@contextlib.contextmanager
+def tracing(activation: Activation) -> Iterator[None]:
+    """Turns whatever a user's function raises under JAX into a message about that function."""
+    try:
+        yield
+    except UsageError:
+        raise
+    except Exception as error:
+        raise UsageError(
+            f"{activation.spec} {what_it_raises(error)}. "
+            "Write it with jax.numpy, and with jnp.where in place of `if`."
+        ) from error
+
+
+def what_it_raises(error: Exception) -> str:
+    first_line = str(error).strip().partition("\n")[0].rstrip(".")
+    return f"raises {type(error).__name__}: {first_line}"

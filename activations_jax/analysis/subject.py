@@ -86,7 +86,8 @@ class Subject:
         arrays = {name: np.float64(value) for name, value in (parameters or {}).items()}
         found = [self._measure(block, arrays, second) for block in blocks]
         return {
-            name: np.concatenate([part[name] for part in found])[: t.size].reshape(t.shape) for name in found[0]
+            name: np.concatenate([part[name] for part in found])[: t.size].reshape(t.shape)
+            for name in found[0]
         }
 
     @functools.cached_property

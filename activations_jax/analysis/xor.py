@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
+from activations_jax.analysis.sampling import tracing
 from activations_jax.errors import UsageError
 from activations_jax.functions import Activation, get
 
@@ -56,7 +57,9 @@ def fit_xor(spec: str | Activation, seed: int = 0) -> XorFit:
     optimizer = optax.adam(LEARNING_RATE)
 
     def neurons(weights: jax.Array) -> jax.Array:
-        return activation(weights[:, :1] * INPUTS[None, :, 0] + weights[:, 1:2] * INPUTS[None, :, 1] + weights[:, 2:])
+        return activation(
+            weights[:, :1] * INPUTS[None, :, 0] + weights[:, 1:2] * INPUTS[None, :, 1] + weights[:, 2:]
+        )
 
     def loss(weights: jax.Array) -> jax.Array:
         # Adam treats each number apart, so a sum over the starts trains each as if it were alone.
@@ -72,5 +75,6 @@ def fit_xor(spec: str | Activation, seed: int = 0) -> XorFit:
         weights, _ = jax.lax.fori_loop(0, STEPS, step, (weights, optimizer.init(weights)))
         return weights, neurons(weights)
 
-    weights, outputs = train(np.random.default_rng(seed).standard_normal((STARTS, 3), np.float32))
+    with tracing(activation):
+        weights, outputs = train(np.random.default_rng(seed).standard_normal((STARTS, 3), np.float32))
     return XorFit(activation, np.asarray(weights), np.asarray(outputs))

@@ -1,0 +1,130 @@
+"""Activation functions and their derivatives, overlaid or one to a panel."""
+
+import itertools
+import math
+import textwrap
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from activations_jax.analysis.sampling import curve, on_rows
+from activations_jax.analysis.search import jumps
+from activations_jax.errors import UsageError
+from activations_jax.functions import Activation, define, get, names
+from activations_jax.report.style import STYLE, colours, plain, save
+
+_MOST_OVERLAID = 6
+_POINTS = 2001
+_DASHES = ("-", (0, (5, 1.5)), (0, (1.2, 1.2)), (0, (5, 1.2, 1.2, 1.2)))  # curves that coincide all show
+_QUANTITIES = ("$f(x)$", r"$f\,'(x)$")
+
+
+class _Line(NamedTuple):
+    x: np.ndarray
+    y: np.ndarray
+
+
+class _Curves(NamedTuple):
+    label: str
+    lines: tuple[_Line, _Line]  # the value and the slope
+
+
+def plot(
+    *specs: str | Activation | Callable[..., jax.Array],
+    out: str | Path | None = None,
+    grid: bool | None = None,
+    limits: tuple[float, float] = (-5.0, 5.0),
+) -> Figure:
+    """Draws values and derivatives for x within `limits`, and saves them if `out` names a PNG, SVG or PDF.
+
+    With no specs it draws the whole catalogue. `grid` gives each function its own panel, which is the default
+    for more than six. A function over an axis is drawn as its last output for the vector (1, x).
+    """
+    low, high = limits
+    if not (low < high and math.isfinite(high - low)):
+        raise UsageError(f"The limits must be two finite numbers, the lower first, not {low:g} and {high:g}.")
+    activations = dict.fromkeys(get(spec) for spec in specs or names())
+    sampled = [_sample(activation, np.linspace(low, high, _POINTS)) for activation in activations]
+    with matplotlib.rc_context(STYLE):
+        as_grid = len(sampled) > _MOST_OVERLAID if grid is None else grid
+        figure = _grid(sampled) if as_grid else _overlay(sampled)
+        for axes in figure.axes:
+            _frame(axes, limits)
+    if out is not None:
+        save(figure, out)
+    return figure
+
+
+def _sample(activation: Activation, x: np.ndarray) -> _Curves:
+    if not activation.elementwise:
+
+        def last_output(x: jax.Array) -> jax.Array:
+            return on_rows(activation)(jnp.stack([jnp.ones_like(x), x], axis=1)).reshape(len(x), -1)[:, -1]
+
+        return _sample(define(last_output, name=f"{activation.spec} of (1, x)"), x)
+
+    def line(order: int) -> _Line:
+        # A NaN lifts the pen, so that no line climbs a jump or crosses a pole.
+        breaks = jumps(lambda x: curve(activation, x)[order])
+        breaks = breaks[(x[0] < breaks) & (breaks < x[-1])]
+        places = np.union1d(x, breaks)
+        at_break = np.isclose(places[:, None], breaks, rtol=0, atol=1e-8).any(axis=1)
+        return _Line(places, np.where(at_break, np.nan, curve(activation, places)[order]))
+
+    return _Curves(activation.spec, (line(0), line(1)))
+
+
+def _overlay(sampled: list[_Curves]) -> Figure:
+    labels = [textwrap.fill(curves.label, 90) for curves in sampled]
+    columns = min(len(labels), max(1, 100 // (max(map(len, labels)) + 8)))
+    legend_lines = sum(label.count("\n") + 1 for label in labels) / columns
+    figure = Figure(figsize=(7, 2.7 + 0.19 * math.ceil(legend_lines)), layout="constrained")
+    colour = colours(labels)
+    for order, axes in enumerate(figure.subplots(1, 2)):
+        for curves, label, dashes in zip(sampled, labels, itertools.cycle(_DASHES)):
+            axes.plot(*curves.lines[order], color=colour[label], linestyle=dashes, label=plain(label))
+        axes.set(xlabel="$x$", ylabel=_QUANTITIES[order])
+    figure.legend(handles=list(figure.axes[0].lines), loc="outside upper center", ncols=columns)
+    return figure
+
+
+def _grid(sampled: list[_Curves]) -> Figure:
+    rows = math.ceil(len(sampled) / (4 if len(sampled) <= 16 else 6))
+    columns = math.ceil(len(sampled) / rows)
+    titles = [textwrap.fill(curves.label, 22) for curves in sampled]
+    height = 1.3 + 0.16 * max(title.count("\n") + 1 for title in titles)
+    figure = Figure(figsize=(1.75 * columns, height * rows + 0.5), layout="constrained")
+    colour = colours(_QUANTITIES)
+    for index, (curves, title) in enumerate(zip(sampled, titles, strict=True)):
+        axes = figure.add_subplot(rows, columns, index + 1)
+        for line, quantity, dashes in zip(curves.lines, _QUANTITIES, _DASHES, strict=False):
+            axes.plot(*line, color=colour[quantity], linestyle=dashes, label=quantity)
+        axes.set_title(plain(title))
+        axes.locator_params(nbins=3, steps=[1, 2, 5, 10])
+        if index + columns >= len(sampled):
+            axes.set_xlabel("$x$")
+    figure.legend(handles=list(figure.axes[0].lines), loc="outside upper center", ncols=2)
+    return figure
+
+
+def _frame(axes: Axes, limits: tuple[float, float]) -> None:
+    """Sets the limits, leaving out the last stretch of a pole, which would flatten everything else."""
+    shown = []
+    for line in axes.lines:
+        y = np.asarray(line.get_ydata())
+        finite = y[np.isfinite(y)]
+        if finite.size:
+            bulk = np.percentile(finite, [3, 97])
+            has_pole = finite.size < y.size and np.ptp(finite) > 10 * np.ptp(bulk) > 0
+            shown.append(bulk if has_pole else [finite.min(), finite.max()])
+    if shown and (span := np.ptp(shown)) > 0:
+        axes.set_ylim(np.min(shown) - 0.05 * span, np.max(shown) + 0.05 * span)
+    axes.set_xlim(limits)
+    axes.grid(True)
