@@ -14,3 +14,13 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> UsageError:
     nearest = difflib.get_close_matches(str(name).lower(), known, n=3)
     hint = f"Did you mean {' or '.join(nearest)}?" if nearest else f"Choose from: {', '.join(known)}."
     return UsageError(f"Unknown {kind} {name!r}. {hint}")
+
+
+def require_choice(key: str, value: object, choices: Iterable[str]) -> None:
+    if value not in choices:
+        raise unknown(key, value, choices)
+
+
+def require(holds: bool, key: str, value: object, allowed: str) -> None:
+    if not holds:
+        raise UsageError(f"{key} is {value!r}, and must be {allowed}.")

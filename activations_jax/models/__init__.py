@@ -1,0 +1,1 @@
+"""Flax Linen models, and the layers that they are made of."""

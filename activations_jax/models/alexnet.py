@@ -1,0 +1,95 @@
+"""AlexNet: a small one for 28 and 32 pixel images, and the two inferred from arXiv 2211.06878."""
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+
+from activations_jax.functions import Activation
+from activations_jax.models.convolution import Conv
+from activations_jax.models.feature_maps import BATCH_AXIS, flatten, to_feature_map
+from activations_jax.models.layer import Layer
+from activations_jax.models.mlp import MLP
+from activations_jax.models.normalization import BatchNorm, local_response_norm
+from activations_jax.models.pooling import max_pool
+
+PAPER_CHANNELS = (96, 256, 384, 384, 256)
+PAPER_SIZES = (11, 5, 3, 3, 3)
+
+
+class AlexNet(nn.Module):
+    """Five convolutions, which each variant spells out, then two dense layers."""
+
+    conv_activations: tuple[Activation, ...]
+    dense_activations: tuple[Activation, ...]
+    outputs: int
+    width: float = 1.0
+    batch_norm: bool = False
+    dropout: float = 0.0
+
+    @nn.nowrap
+    def channels(self, at_full_width: int) -> int:
+        return max(1, round(at_full_width * self.width))
+
+    @nn.nowrap
+    def activate(self, x: jax.Array, layer: int) -> jax.Array:
+        return Layer(self.conv_activations[layer], batch_axis=BATCH_AXIS)(x)
+
+    @nn.nowrap
+    def classify(self, x: jax.Array, hidden: int, train: bool) -> jax.Array:
+        return MLP((hidden, hidden), self.dense_activations, self.outputs, dropout=self.dropout)(
+            flatten(x), train
+        )
+
+
+class SmallAlexNet(AlexNet):
+    @nn.compact
+    def __call__(self, x: jax.Array, train: bool) -> jax.Array:
+        x = to_feature_map(x)
+        for layer, channels in enumerate((64, 192, 384, 256, 256)):
+            x = Conv(self.channels(channels), use_bias=not self.batch_norm)(x)
+            if self.batch_norm:
+                x = BatchNorm(not train)(x)
+            x = self.activate(x, layer)
+            if layer in (0, 1, 4):
+                x = max_pool(x, size=2, stride=2)
+        return self.classify(x, 1024, train)
+
+
+class PaperCifar10AlexNet(AlexNet):
+    @nn.compact
+    def __call__(self, x: jax.Array, train: bool) -> jax.Array:
+        x = _resize(to_feature_map(x), 227)
+        for layer, (channels, size) in enumerate(zip(PAPER_CHANNELS, PAPER_SIZES, strict=True)):
+            stride, padding = (4, "VALID") if layer == 0 else (1, "SAME")
+            x = Conv(self.channels(channels), size, stride, padding)(x)
+            x = self.activate(x, layer)
+            if self.batch_norm:
+                x = BatchNorm(not train, momentum=0.99, epsilon=1e-3)(x)
+            if layer in (0, 1, 4):
+                x = max_pool(x, size=3, stride=2)
+        return self.classify(x, 4096, train)
+
+
+class PaperMnistAlexNet(AlexNet):
+    @nn.compact
+    def __call__(self, x: jax.Array, train: bool) -> jax.Array:
+        margins = [(max(0, 32 - length) // 2,) * 2 for length in x.shape[1:3]]
+        x = _resize(to_feature_map(jnp.pad(x, [(0, 0), *margins, (0, 0)])), 224)
+        if x.shape[-1] == 1:
+            x = jnp.repeat(x, 3, axis=-1)
+        for layer, (channels, size) in enumerate(zip(PAPER_CHANNELS, PAPER_SIZES, strict=True)):
+            x = Conv(self.channels(channels), size, stride=4)(x)
+            if self.batch_norm:
+                x = BatchNorm(not train)(x)
+            if layer < 2:
+                x = max_pool(self.activate(local_response_norm(x), layer), size=3, stride=2)
+            else:
+                x = self.activate(x, layer)
+        return self.classify(x, 4096, train)
+
+
+def _resize(x: jax.Array, side: int) -> jax.Array:
+    return jax.image.resize(x, (side, side, *x.shape[2:]), "bilinear", antialias=False)
+
+
+VARIANTS = {"small": SmallAlexNet, "paper_cifar10": PaperCifar10AlexNet, "paper_mnist": PaperMnistAlexNet}
