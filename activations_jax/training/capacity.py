@@ -1,0 +1,105 @@
+"""How much work goes into one call: runs in a vmap, steps in a loop, examples in an evaluation batch.
+
+All of it follows from the model's size and the device's total memory, never from a timing or from what is
+free just now, so that a study is grouped, and rounded, the same way every time.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import flax.linen as nn
+import jax
+import jax.extend.core
+import numpy as np
+import psutil
+
+from activations_jax.errors import UsageError
+from activations_jax.models.feature_maps import on_cpu
+from activations_jax.models.initializers import Variables, seed_key
+from activations_jax.training.task import Task
+
+CPU_CACHE_BYTES = 48e6  # a group of runs that outgrows the cache is slower than its runs one by one
+MOST_RUNS = 64
+MOST_STEPS = 1000
+MOST_EVALUATED = 512
+
+
+@dataclass(frozen=True)
+class Capacity:
+    runs: int  # the most that share a vmap
+    steps: int  # the most in one call; 1 means no loop on the device
+    evaluation_batch: int
+
+
+def measure_capacity(model: nn.Module, task: Task, shapes: Variables) -> Capacity:
+    """Traces the model once, which also shows whether it keeps to the interface."""
+    batch = task.batch_size // jax.device_count()
+
+    def forward(variables: Variables, x: jax.Array) -> jax.Array:
+        return model.apply(variables, x, True, mutable=True, rngs={"dropout": seed_key(0)})[0]
+
+    traced = jax.make_jaxpr(forward)(shapes, jax.ShapeDtypeStruct((batch, *task.input_shape), np.float32))
+    if (returned := [each.shape for each in traced.out_avals]) != [(batch, task.dataset.outputs)]:
+        raise UsageError(
+            f"{type(model).__name__} must return one array of shape (batch, outputs), here "
+            f"{(batch, task.dataset.outputs)}, and returned {', '.join(map(str, returned))}."
+        )
+    products = list(_products(traced.jaxpr))
+    # Weights come with gradients and two moments; each product's result, with what follows it and their gradients.
+    weight_bytes = 4 * tree_bytes(shapes)
+    batch_bytes = 4 * sum(tree_bytes(each.outvars[0].aval) for each in products) + 1
+    # On a CPU, lax.conv is 30 times slower under grad in a loop, and twice as slow under vmap.
+    stepped = on_cpu() and any(each.primitive.name == "conv_general_dilated" for each in products)
+
+    room = CPU_CACHE_BYTES if on_cpu() else device_memory() / 4
+    runs = 1 if stepped else int(np.clip(room // (weight_bytes + batch_bytes), 1, MOST_RUNS))
+    # A call of a few seconds pays for the scratch memory that each call maps afresh.
+    operations = runs * 3 * sum(map(_operations, products)) + 1
+    steps = int(np.clip((1e12 if on_cpu() else 1e14) // operations, 2, MOST_STEPS))
+    evaluated = min(max(batch, int(4 * room / runs * batch / batch_bytes)), MOST_EVALUATED)
+    return Capacity(runs, 1 if stepped else steps, evaluated * jax.device_count())
+
+
+def _products(jaxpr: jax.extend.core.Jaxpr) -> Iterator[Any]:
+    yield from (each for each in jaxpr.eqns if each.primitive.name in ("dot_general", "conv_general_dilated"))
+    for inner in jax.extend.core.subjaxprs(jaxpr):
+        yield from _products(inner)
+
+
+def _operations(product: Any) -> int:
+    kernel = product.invars[1].aval
+    if product.primitive.name == "dot_general":
+        summed = math.prod(kernel.shape[axis] for axis in product.params["dimension_numbers"][0][1])
+    else:
+        summed = kernel.size // kernel.shape[product.params["dimension_numbers"].rhs_spec[0]]
+    return 2 * summed * product.outvars[0].aval.size
+
+
+def tree_bytes(tree: Any) -> int:
+    return sum(x.size * x.dtype.itemsize for x in jax.tree.leaves(tree))
+
+
+def device_memory() -> int:
+    statistics = jax.local_devices()[0].memory_stats()
+    return (
+        statistics["bytes_limit"] if statistics else psutil.virtual_memory().total // jax.local_device_count()
+    )
+
+
+def require_memory(weights: int, scratch: int, data: int, task: Task) -> None:
+    """Refuse a step that needs more bytes than a device has, naming what takes the most."""
+    if weights + scratch + data <= device_memory():
+        return
+    if data > max(weights, scratch):
+        fix = "data.train_size"
+    elif weights > scratch:
+        fix = "model.hidden or model.width"
+    else:
+        fix = f"train.batch_size (now {task.batch_size})"
+    raise UsageError(
+        f"Training needs {(weights + scratch + data) / 1e9:,.1f} GB on each device ({weights / 1e9:,.1f} for "
+        f"weights, {scratch / 1e9:,.1f} for a step, {data / 1e9:,.1f} for data), and a device has "
+        f"{device_memory() / 1e9:,.1f} GB. Lower {fix}."
+    )

@@ -1,0 +1,59 @@
+"""The two latest checkpoints of a group of runs, kept with Orbax."""
+
+import hashlib
+import logging
+import shutil
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+
+from activations_jax.training.progress import Arrays
+
+KEPT = 2
+
+
+def save(folder: Path, step: int, arrays: Arrays) -> None:
+    # Orbax writes under another name and renames, so a folder named by a number was once complete.
+    _checkpointer().save((folder / str(step)).resolve(), {**arrays, "digest": _digest(arrays)}, force=True)
+    kept = [path for path in _saved(folder) if int(path.name) <= step][:KEPT]
+    for path in set(folder.iterdir()) - set(kept):
+        shutil.rmtree(path)
+
+
+def restore(folder: Path) -> Arrays | None:
+    """The latest checkpoint that is whole."""
+    for path in _saved(folder):
+        try:
+            arrays = jax.tree.map(np.asarray, _checkpointer().restore(path.resolve()))
+            if np.array_equal(arrays.pop("digest"), _digest(arrays)):
+                return arrays
+        except Exception:  # Orbax has no one error for damage
+            pass
+        logging.getLogger(__name__).warning(
+            "The checkpoint %s is damaged. Going back to the one before.", path
+        )
+    return None
+
+
+def _saved(folder: Path) -> list[Path]:
+    numbered = (path for path in folder.glob("*") if path.name.isdigit())
+    return sorted(numbered, key=lambda path: int(path.name), reverse=True)
+
+
+def _digest(arrays: Arrays) -> np.ndarray:
+    digest = hashlib.sha256()
+    for name in sorted(arrays):
+        digest.update(name.encode())
+        digest.update(np.ascontiguousarray(arrays[name]).view(np.uint8).data)
+    return np.frombuffer(digest.digest(), np.uint8)
+
+
+def _checkpointer() -> Any:
+    import orbax.checkpoint as ocp  # slow to import, and a short study ends before its first checkpoint
+
+    # Every host holds the same state and only the first one writes, so Orbax must not wait for the others.
+    alone = ocp.options.MultiprocessingOptions(primary_host=0, active_processes={0})
+    handler = ocp.PyTreeCheckpointHandler(multiprocessing_options=alone)
+    return ocp.Checkpointer(handler, multiprocessing_options=alone)
