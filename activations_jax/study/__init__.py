@@ -1,0 +1,1 @@
+"""A study: its config, its plan of runs, its work folder and its statistics."""

@@ -77,16 +77,16 @@ class Results:
 
     def arrays(self, key: RunKey, *names: str) -> dict[str, np.ndarray]:
         """Those of the named arrays that the run has; all of them if none is named."""
-        return _read_arrays(self.folders[key] / "arrays" / f"{run_name(*key)}.npz", names)
+        return read_arrays(self.folders[key] / "arrays" / f"{run_name(*key)}.npz", names)
 
     def data_arrays(self, *names: str) -> dict[str, np.ndarray]:
-        return _read_arrays(self.workdir / "arrays" / "data.npz", names)
+        return read_arrays(self.workdir / "arrays" / "data.npz", names)
 
 
 def load_results(workdir: str | Path) -> Results:
     """The study last asked of a work folder, as far as it has come."""
     workdir = Path(workdir)
-    info = _read_info(workdir)
+    info = read_info(workdir)
     try:
         config = info["config"]
         seeds = range(config["first_seed"], config["first_seed"] + config["seeds"])
@@ -96,13 +96,13 @@ def load_results(workdir: str | Path) -> Results:
         raise _damaged(workdir / "study.json", f"its config has no usable {error}") from error
 
     validation = list(dict.fromkeys(["validation_loss", f"validation_{info['metric']}"]))
-    runs = _read_rows(workdir / "runs.csv", ["status", "seconds", *validation, f"test_{info['metric']}"])
+    runs = read_rows(workdir / "runs.csv", ["status", "seconds", *validation, f"test_{info['metric']}"])
     runs = rows_of(runs, planned)
     finished = run_keys(runs)
     if len(set(finished)) < len(finished):
         raise _damaged(workdir / "runs.csv", "it lists a run twice")
     # A run counts once it is in runs.csv: history without such a row is from an interrupted write.
-    history = _read_rows(workdir / "history.csv", ["epoch", "seconds", "train_loss", *validation])
+    history = read_rows(workdir / "history.csv", ["epoch", "seconds", "train_loss", *validation])
     history = rows_of(history, finished)
     return Results(workdir, info, runs, history, planned, dict.fromkeys(finished, workdir))
 
@@ -113,7 +113,7 @@ def _damaged(path: Path, cause: object) -> UsageError:
     )
 
 
-def _read_info(workdir: Path) -> dict[str, Any]:
+def read_info(workdir: Path) -> dict[str, Any]:
     path = workdir / "study.json"
     if not path.is_file():
         cause = "has no study.json" if workdir.is_dir() else "is not a folder"
@@ -135,9 +135,11 @@ def _read_info(workdir: Path) -> dict[str, Any]:
     return info
 
 
-def _read_rows(path: Path, columns: list[str]) -> pd.DataFrame:
+def read_rows(path: Path, columns: list[str]) -> pd.DataFrame:
     columns = [*KEY, *columns]
     table = read_table(path) if path.exists() else pd.DataFrame(columns=columns)
+    if table.iloc[-1:, -1].hasnans and not path.read_bytes().endswith(b"\n"):
+        raise _damaged(path, "its last row is cut short")
     if absent := [name for name in columns if name not in table]:
         raise _damaged(path, f"it lacks the column {', '.join(absent)}")
     types = {name: float for name in columns if name not in ("activation", "status", "seed", "epoch")}
@@ -147,7 +149,7 @@ def _read_rows(path: Path, columns: list[str]) -> pd.DataFrame:
         raise _damaged(path, error) from error
 
 
-def _read_arrays(path: Path, names: Sequence[str]) -> dict[str, np.ndarray]:
+def read_arrays(path: Path, names: Sequence[str]) -> dict[str, np.ndarray]:
     try:
         with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
             return {name: archive[name] for name in names or archive.files if name in archive.files}

@@ -1,0 +1,112 @@
+"""Training the runs of a plan that a work folder still lacks."""
+
+import contextlib
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import jax
+import platformdirs
+from tqdm.auto import tqdm
+
+from activations_jax.study.description import default_folder_name, describe_study
+from activations_jax.study.plan import Plan, group_size
+from activations_jax.study.results import RunKey
+from activations_jax.study.workfolder import WorkFolder, locked
+from activations_jax.training import checkpoints, hosts
+from activations_jax.training.driver import Stopwatch, train
+from activations_jax.training.outcomes import constant_predictor, outcomes, scores
+from activations_jax.training.programs import Programs
+from activations_jax.training.progress import Progress
+
+CACHE_BYTES = 2**30
+
+
+def use_compilation_cache() -> None:
+    """Keep compiled programs between processes, unless the user has set up JAX's cache already."""
+    if jax.config.jax_compilation_cache_dir is None:  # type: ignore[attr-defined]
+        jax.config.update("jax_compilation_cache_dir", platformdirs.user_cache_dir("activations_jax"))
+        jax.config.update("jax_compilation_cache_max_size", CACHE_BYTES)
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
+
+
+class Runner:
+    """`folder` exists on the first host only."""
+
+    def __init__(self, plan: Plan, workdir: Path | None):
+        self.plan, self.timed = plan, Stopwatch()
+        self.constant = constant_predictor(plan.task)
+        columns, self.constant_scores = scores(plan.task, self.constant)
+        self.info = describe_study(plan, columns)
+        self.workdir = workdir or Path("runs") / default_folder_name(self.info)
+        self.folder: WorkFolder
+
+    def run(self, until_done: contextlib.ExitStack) -> None:
+        """The folder stays locked until the caller closes `until_done`."""
+        groups = hosts.from_first(lambda: self._open(until_done))
+        steps = self.plan.task.steps * sum(map(len, groups))
+        with tqdm(
+            total=steps, unit="step", unit_scale=True, smoothing=0.02, disable=not (steps and hosts.is_first()),
+            mininterval=0.2 if sys.stderr.isatty() else 5,
+        ) as bar:  # fmt: skip
+            for of_one_activation in groups:
+                spec = of_one_activation[0][0][0]
+                bar.set_description(spec[:30])
+                candidate = self.plan.candidates[spec]
+                with self.timed("compilation"):
+                    programs = Programs(
+                        candidate.model, self.plan.task, candidate.initializer, candidate.capacity,
+                        len(of_one_activation[0]),
+                    )  # fmt: skip
+                for group in of_one_activation:
+                    self._train_group(programs, [tuple(key) for key in group], bar)
+        if steps and hosts.is_first():
+            self.folder.write_info(seconds=self.timed.seconds)
+
+    def _open(self, until_done: contextlib.ExitStack) -> list[list[list[list]]]:
+        """The missing runs, by activation and group. A short last group repeats its last run."""
+        until_done.enter_context(locked(self.workdir))
+        self.folder = WorkFolder(self.workdir, self.info)
+        finished, missing = set(self.folder.finished), dict[str, list[list]]()
+        for key in self.plan.runs:
+            if key not in finished:
+                missing.setdefault(key[0], []).append(list(key))
+        sizes = {
+            spec: group_size(len(keys), self.plan.candidates[spec].capacity.runs)
+            for spec, keys in missing.items()
+        }
+        dataset = self.plan.task.dataset
+        data: dict[str, Any] = {"test_targets": dataset.test.targets, "constant_scores": self.constant_scores}
+        sizes = self.folder.begin(
+            self.plan.seeds, sizes, data | ({"picture": dataset.picture.pixels} if dataset.picture else {})
+        )
+        return [_in_groups(keys, sizes[spec]) for spec, keys in missing.items()]
+
+    def _train_group(self, programs: Programs, group: Sequence[RunKey], bar: tqdm) -> None:
+        task, (_, rates, seeds) = self.plan.task, zip(*group, strict=True)
+        with self.timed("initialisation"):
+            progress = Progress.at_start(programs.start(rates, seeds), task.train.epochs, len(group))
+        if saved := hosts.from_first(lambda: checkpoints.restore(self.folder.checkpoints(group))):
+            progress = progress.resumed(saved)
+        before, last_saved = bar.n, time.monotonic()
+        for _ in train(programs, seeds, progress, self.timed):
+            bar.update(before + progress.step - bar.n)
+            if hosts.is_first() and time.monotonic() - last_saved >= task.train.checkpoint_seconds:
+                with self.timed("saving"):
+                    checkpoints.save(self.folder.checkpoints(group), progress.step, progress.to_arrays())
+                last_saved = time.monotonic()
+        bar.update(before + task.steps - bar.n)
+
+        keys = list(dict.fromkeys(group))
+        with self.timed("evaluation", progress):
+            results = outcomes(programs, progress, self.constant, len(keys))
+        if hosts.is_first():
+            with self.timed("saving"):
+                self.folder.record(keys, results)
+
+
+def _in_groups(keys: list[list], size: int) -> list[list[list]]:
+    padded = keys + keys[-1:] * (-len(keys) % size)
+    return [padded[first : first + size] for first in range(0, len(padded), size)]

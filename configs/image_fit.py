@@ -1,0 +1,26 @@
+"""Fit a photograph's colours from their coordinates, and score the pixels left out.
+
+    activations-jax run --config=image_fit
+
+All four activations start from SIREN's weights, whose wide first layer spreads the coordinates over many
+periods. Add --config.model.init=matched to see them without it.
+"""
+
+from ml_collections import ConfigDict
+
+import activations_jax as aj
+
+
+def get_config() -> ConfigDict:
+    config = aj.default_config()
+    config.activations = ("relu", "sine", "gcu", "snake")
+    config.seeds = 3
+    config.data.name = "photograph"
+    config.data.normalize = "none"
+    config.model.hidden = (128, 128, 128)
+    config.model.init = "siren"
+    config.optimizer.learning_rates = (1e-3, 3e-3, 1e-2, 3e-2)
+    config.optimizer.schedule = "cosine"
+    config.train.epochs = 40
+    config.train.batch_size = 256
+    return config

@@ -1,0 +1,20 @@
+"""The MNIST experiment of Sharma (arXiv 2211.06878), at full length. It needs a GPU.
+
+activations-jax run --config=paper_mnist
+"""
+
+from activations_jax.configs._paper import paper_config
+from ml_collections import ConfigDict
+
+
+def get_config() -> ConfigDict:
+    config = paper_config("paper_mnist", published=(0.9940, 0.9830, 0.9945, 0.9940))
+    config.data.name = "mnist"
+    config.data.normalize = "unit"
+    config.data.validation_size = 2000
+    config.data.validation_from = "last"
+    config.model.norm = "none"
+    config.optimizer.name = "adam"
+    config.train.epochs = 40
+    config.train.batch_size = 64
+    return config
