@@ -2,7 +2,8 @@
 
     python experiments/simulate_statistics.py [STUDIES [ROW ...]]
 
-prints the table of docs/statistics.md, or the rows numbered (from 0). A study has 8 activations, and draws new seeds and a new test set.
+prints the table of docs/statistics.md, or the rows numbered (from 0).
+A study has 8 activations, and draws new seeds and a new test set.
 """
 
 import sys
@@ -21,7 +22,7 @@ ACTIVATIONS = 8
 class World:
     """A run's margin on an example is `level` plus normal effects with these standard deviations.
 
-    The example is right if the margin is positive. Its loss, or its error, falls exponentially with the margin.
+    The example is right if the margin is positive. Its loss or error falls exponentially with the margin.
     """
 
     example: float  # how hard an example is for every run
@@ -134,7 +135,7 @@ def with_planted_difference(world, seeds, studies, rng):
     }
 
 
-def main(studies=2000, *rows):
+def main(studies=1000, *rows):
     print(
         "| World | False winner | Mean covered | Difference covered | Planted: found, covered | Seeds alone |"
     )

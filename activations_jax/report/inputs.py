@@ -1,36 +1,35 @@
 """Why: where each layer's inputs fall on its activation, and the shapes that learnable activations took."""
 
+import math
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from activations_jax.report.comparison import Comparison
-from activations_jax.report.panels import GREY, Drawing, grid, label, name_axes
+from activations_jax.report.panels import GREY, Drawing, grid, label
 from activations_jax.report.style import colours
 
 _NAMES = ("layers", "input_quantiles", "curve_x", "curve_start", "curve_learned", "learnable")
-_MOST_LAYERS = 5
-_MOST_PANELS = 60
+_PANELS = 48  # in all, unless that leaves an activation fewer than three
 
 
 def draw_inputs(comparison: Comparison, names: list[str]) -> Drawing:
     runs = {name: comparison.results.arrays(comparison.example(name), *_NAMES) for name in names}
     depth = max(len(run["layers"]) for run in runs.values())
-    columns = min(depth, _MOST_LAYERS, max(_MOST_PANELS // len(names), 2))
-    figure, panels = grid(len(names), columns, 1.0, left=0.55, top=0.65, bottom=0.3, gap=(0.5, 0.55))
+    count = min(depth, max(_PANELS // len(names), 3))
+    rows = math.ceil(count / 4)
+    figure, panels = grid(
+        rows * len(names), math.ceil(count / rows), 1.0, left=0.55, top=0.65, bottom=0.3, gap=(0.5, 0.55)
+    )
     palette = colours(comparison.results.activations)
-    for row, (name, run) in zip(panels, runs.items(), strict=True):
-        shown = _layers_to_show(run["learnable"], columns)
-        for axes, layer in zip(row, shown, strict=False):
+    for own, (name, run) in zip(panels.reshape(len(names), -1), runs.items(), strict=True):
+        shown = _layers_to_show(run["learnable"], count)
+        for axes, layer in zip(own, shown, strict=False):
             _draw_layer(axes, run, layer, palette[name])
-            name_axes(
-                axes,
-                title=f"{label(name)}, layer {layer + 1}"
-                if columns < 4 or layer == shown[0]
-                else f"layer {layer + 1}",
-            )
-        for axes in row[len(shown) :]:
+            axes.set_title(f"{label(name)}, layer {layer + 1}", y=1, fontsize=8.5)
+        for axes in own[len(shown) :]:
             axes.set_visible(False)
 
     key = {
@@ -43,15 +42,16 @@ def draw_inputs(comparison: Comparison, names: list[str]) -> Drawing:
         key["before learning"] = Line2D([], [], color="black", linewidth=1, linestyle="--")
     figure.legend(key.values(), key, loc="upper center", ncols=len(key))
     caption = (
-        "The distribution of a layer's inputs, under its activation, for the first seed that did not diverge."
+        "Histograms of a layer's inputs, each scaled to its own peak, under the layer's activation. "
+        "They are from the first seed that did not diverge."
     )
     if learnable:
         caption += (
             " A learnable activation is drawn as it ended: the median over units, in a band from the 10th to "
             "the 90th percentile."
         )
-    if columns < depth:
-        caption += f" {columns} of the {depth} layers are shown."
+    if count < depth:
+        caption += f" {count} of the {depth} layers are shown."
     return Drawing(figure, "Inputs and learned shapes" if learnable else "Inputs", caption)
 
 
@@ -74,14 +74,11 @@ def _draw_layer(axes: Axes, run: dict[str, np.ndarray], layer: int, colour: str)
         axes.plot(x, start, color=colour)
 
     before, after = run["input_quantiles"][[0, -1], layer].astype(float)
-    for quantiles, look in (
-        (after, {"facecolor": colour, "alpha": 0.22, "linewidth": 0}),
-        (before, {"fill": False, "edgecolor": GREY, "linewidth": 0.8}),
-    ):
+    for quantiles, face, edge in ((after, (colour, 0.22), "none"), (before, "none", GREY)):
         if np.isfinite(quantiles).all():
             inputs, density = _density(quantiles)
             # Heights are shares of the panel, whatever the activation's range.
-            axes.fill(inputs, 0.85 * density, transform=axes.get_xaxis_transform(), **look)
+            axes.fill(inputs, 0.85 * density, transform=axes.get_xaxis_transform(), fc=face, ec=edge, lw=0.8)
     if not np.isfinite(after).all():
         axes.text(0.04, 0.85, "diverged", transform=axes.transAxes, color=GREY)
     axes.locator_params(axis="x", nbins=4)

@@ -10,7 +10,7 @@ from matplotlib.colors import Normalize
 
 from activations_jax.report.comparison import Comparison
 from activations_jax.report.markup import Table
-from activations_jax.report.panels import WIDTH, Drawing, grid, label, name_axes, room_for
+from activations_jax.report.panels import Drawing, grid, label, name_axes, room_for
 from activations_jax.study.results import run_keys
 
 _DECADES = 12  # of the colour scale, below its largest value
@@ -83,8 +83,8 @@ def layers_table(layers: dict[str, Layers]) -> Table:
             ]
             for name, of in layers.items()
         ],
-        "The worst layer at the end of training, and the gradient at the first layer as a multiple of that at "
-        "the last. A ratio far below 1 is a vanishing gradient, and one far above 1 an exploding one.",
+        "The worst layer at the end of training, and the first layer's gradient as a multiple of "
+        "the last's. A ratio far below 1 is a vanishing gradient, and one far above 1 an exploding one.",
     )
 
 
@@ -117,7 +117,7 @@ def draw_layers(layers: dict[str, Layers]) -> Drawing:
         figure,
         "Layers over training",
         "Each block has a row for every activation layer, the first on top. Values are measured on a fixed "
-        "probe batch at the chosen rate, and averaged over the seeds that had not diverged; grey means all had. "
+        "probe batch at the chosen rate, and averaged over the seeds that had not diverged (grey if none). "
         "The gradient is the loss's, at the layer's input (root mean square). The spread is the width of "
         "the central 97% of the inputs.",
     )
@@ -140,8 +140,8 @@ def _draw_blocks(axes: Axes, blocks: list[np.ndarray], title: str, colours: str)
         extent = (0, len(block), row + 0.94, row + 0.06)
         shown = np.clip(block.T, ticks[0], ticks[-1])
         axes.imshow(shown, palette, scale, aspect="auto", interpolation="nearest", extent=extent)
-    box, inch = axes.get_position(), WIDTH * axes.figure.bbox.height / axes.figure.bbox.width
-    bar = axes.figure.add_axes((box.x0 + 0.1 * box.width, box.y1 + 0.35 / inch, 0.8 * box.width, 0.1 / inch))
+    inches = axes.bbox.height / axes.figure.dpi
+    bar = axes.inset_axes((0.1, 1 + 0.35 / inches, 0.8, 0.1 / inches))
     axes.figure.colorbar(ScalarMappable(scale, palette), cax=bar, orientation="horizontal")
     bar.set_xticks(ticks, labels, fontsize=8)
     name_axes(bar, title=title)

@@ -66,7 +66,7 @@ def grid(
 
 def name_axes(axes: Axes, x: str = "", y: str = "", title: str = "") -> None:
     """Labels at fixed places, which spares matplotlib from measuring every tick to place them."""
-    width, height = axes.get_position().size * axes.figure.bbox.size / axes.figure.dpi
+    width, height = axes.bbox.width / axes.figure.dpi, axes.bbox.height / axes.figure.dpi
     axes.set_xlabel(x)
     axes.set_ylabel(y)
     axes.xaxis.set_label_coords(0.5, -0.28 / height)
@@ -95,7 +95,7 @@ def scale_for_scores(axes: Axes, which: Literal["x", "y"], values: ArrayLike, me
         set_scale("log")
         axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 200 * low else (1,), numticks=7))
     else:
-        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        axis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
     plain_ticks(axes, which, 100 if metric in ACCURACIES else 1)
     transform = axis.get_transform()
     start, end = transform.transform(np.array([low, high]))

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from activations_jax.report.comparison import Comparison
 from activations_jax.report.panels import WIDTH, Drawing, grid, label
 from activations_jax.report.wording import metric_name, score_text
@@ -13,7 +15,7 @@ def draw_pictures(comparison: Comparison) -> Drawing | None:
     if original is None:
         return None
     scores = comparison.runs.set_index(["activation", "learning_rate", "seed"])
-    pictures = [("original", original)]
+    pictures: list[tuple[str, np.ndarray | None]] = [("original", original)]
     for name in comparison.names:
         run = scores.loc[comparison.example(name)]
         score = f"test {metric_name(metric)} {score_text(run[f'test_{metric}'], metric)}"

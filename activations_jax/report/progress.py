@@ -129,9 +129,10 @@ def _by_seed(comparison: Comparison, name: str, column: str) -> np.ndarray:
 
 def _scores(comparison: Comparison, name: str, column: str, metric: str) -> np.ndarray:
     values, constant = _by_seed(comparison, name, column), comparison.constant(column)
-    return _capped(np.where(np.isfinite(values), values, constant), constant, metric)
+    diverged = (comparison.chosen(name).sort_values("seed")["status"] == "diverged").to_numpy()
+    return _capped(np.where(diverged[:, None] & ~np.isfinite(values), constant, values), constant, metric)
 
 
 def _capped(values: Any, constant: float, metric: str) -> Any:
-    """An exploding loss leaves the picture at 100 times the constant predictor's, and spares the others."""
+    """An exploding loss is drawn at 100 times the constant predictor's, to leave the others legible."""
     return values if metric in ACCURACIES or constant <= 0 else np.minimum(values, 100 * constant)

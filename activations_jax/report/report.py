@@ -54,8 +54,8 @@ class Report:
         if not others:
             return headline(first)
         tallies = [
-            f"{row.activation} was better in {row.better}, inconclusive in {row.inconclusive} and worse in {row.worse}"
-            + (f" (untested in {row.untested})" if row.untested else "")
+            f"{row.activation} was better in {row.better}, inconclusive in {row.inconclusive} "
+            f"and worse in {row.worse}" + (f" (untested in {row.untested})" if row.untested else "")
             for row in self.counts.itertuples()
         ]
         answer = "; ".join(tallies) or "no other activation was tried"
@@ -66,10 +66,10 @@ class Report:
         """By the stem of their files."""
         first, *others = self.settings.values()
         if not others:
-            return {"summary": summary_table(first)}
+            return {"summary": summary_table(first, narrow=True)}
         tables = {"counts": count_table(self.counts, first.baseline)}
         for number, (title, comparison) in enumerate(self.settings.items(), 1):
-            table = summary_table(comparison)
+            table = summary_table(comparison, narrow=True)
             tables[f"summary_{number}"] = replace(table, caption=f"{title}. {table.caption}")
         return tables
 
@@ -78,7 +78,7 @@ class Report:
         """The headline and the table, for a terminal."""
         blocks = []
         for title, comparison in self.settings.items():
-            table = summary_table(comparison)
+            table = summary_table(comparison, narrow=True)
             blocks += [_wrap(title)] * (len(self.settings) > 1)
             blocks += [
                 _wrap(headline(comparison)),
@@ -148,7 +148,7 @@ def build_report(results: Results | Sequence[Results], baseline: str | None = No
 def write_report(
     folders: str | Path | Sequence[str | Path], baseline: str | None = None, out: str | Path | None = None
 ) -> Report:
-    """Report on work folders: one in itself, and several in a new folder beside the first, unless `out` is given."""
+    """Write the report into `out`: by default the one work folder, or a new folder beside several."""
     given = [Path(folders)] if isinstance(folders, str | Path) else [Path(folder) for folder in folders]
     distinct = {folder.resolve(): folder for folder in given}
     if not distinct:

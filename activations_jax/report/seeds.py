@@ -83,7 +83,7 @@ def _scale_differences(axes: Axes, intervals: np.ndarray, factor: int) -> None:
     typical = np.quantile(sizes, 0.5, method="lower")
     if 0 < 8 * typical < sizes.max():  # one activation far behind must not flatten the close contest
         axes.set_xscale("symlog", linthresh=10 ** np.round(np.log10(typical)))
-        axes.xaxis.get_major_locator().set_params(numticks=7)
+        axes.locator_params(axis="x", numticks=7)
     else:
         axes.locator_params(axis="x", nbins=6)
     plain_ticks(axes, "x", factor)

@@ -20,6 +20,8 @@ STYLE: dict[Any, Any] = {
     "axes.edgecolor": "#555555",
     "axes.axisbelow": True,
     "axes.formatter.useoffset": False,
+    "figure.autolayout": False,
+    "figure.constrained_layout.use": False,
     "grid.color": "#e6e6e6",
     "legend.frameon": False,
     "lines.linewidth": 1.6,

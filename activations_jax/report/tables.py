@@ -8,7 +8,7 @@ import pandas as pd
 
 from activations_jax.report.comparison import Comparison
 from activations_jax.report.markup import MINUS, Table
-from activations_jax.report.wording import metric_name
+from activations_jax.report.wording import listing, metric_name
 from activations_jax.study.selection import ACCURACIES, direction
 
 COUNTED = ("better", "inconclusive", "worse", "untested")
@@ -30,7 +30,8 @@ def _p_text(p_value: float) -> str:
     return "" if math.isnan(p_value) else "<0.001" if p_value < 0.001 else f"{p_value:.3f}"
 
 
-def summary_table(comparison: Comparison) -> Table:
+def summary_table(comparison: Comparison, narrow: bool = False) -> Table:
+    """A narrow table, for a terminal or a paper, says in its caption what would settle a comparison."""
     metric, summary, info = comparison.metric, comparison.summary, comparison.results.info
     published = info["config"].get("published") or {}
     unit = " %" if metric in ACCURACIES else ""
@@ -49,13 +50,13 @@ def summary_table(comparison: Comparison) -> Table:
             "Difference": "" if row.verdict == "baseline" else difference,
             "p": _p_text(row.p_value),
             "Verdict": row.verdict,
-            "To settle it": row.advice,
+            "To settle it": "" if narrow else row.advice,
         }
 
     rows = [cells(row) for row in summary.itertuples()]
     header = [column for column in rows[0] if any(row[column] for row in rows)]
     constant = {
-        "Activation": "(constant predictor)",
+        "Activation": "(constant)" if narrow else "(constant predictor)",
         f"Validation{unit}": _number(comparison.constant(f"validation_{metric}"), metric),
         f"Test{unit}": _number(comparison.constant(f"test_{metric}"), metric),
     }
@@ -73,6 +74,10 @@ def summary_table(comparison: Comparison) -> Table:
         )
     if "Published %" in header:
         caption += " The published figures are validation accuracies."
+    unsettled = summary[summary["verdict"] == "inconclusive"].groupby("advice", sort=False)["activation"]
+    if narrow and unsettled.ngroups:
+        needs = "; ".join(f"{advice} for {listing(list(names))}" for advice, names in unsettled)
+        caption += f" To settle it: {needs}."
     return Table(header, [[row.get(column, "") for column in header] for row in (*rows, constant)], caption)
 
 

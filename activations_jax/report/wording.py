@@ -126,10 +126,12 @@ def notes(comparison: Comparison) -> list[str]:
         found.append(
             "The activations have different seeds. A difference uses those shared with the baseline."
         )
+    if runs.groupby("activation")["learning_rate"].agg(frozenset).nunique() > 1:
+        found.append("The activations were not all tried at the same learning rates.")
     if left_out := _requested(info["requests"]) - set(results.planned):
         found.append(
-            f"This covers the study last asked for. It leaves out {len(left_out)} runs that were asked for "
-            "earlier, on the same test set."
+            f"This covers the study last asked for. It leaves out {len(left_out)} other runs that were "
+            "asked for on the same test set."
         )
     if (folders := len(set(results.folders.values()))) > 1:
         found.append(

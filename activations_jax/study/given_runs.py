@@ -97,7 +97,7 @@ def checked_terms(
         if wrong.any():
             row = wrong.argmax()
             raise UsageError(
-                f"The per-example scores of the run {keys[at[row]]} give a test {metric} of {means[row]:.4g}, "
-                f"but the table says {test[at[row]]:.4g}. Check that they belong together."
+                f"The per-example scores of the run {keys[at[row]]} give a test {metric} of "
+                f"{means[row]:.4g}, but the table says {test[at[row]]:.4g}. Check that they belong together."
             )
     return terms

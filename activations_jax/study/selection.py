@@ -13,7 +13,7 @@ def direction(metric: str) -> int:
 
 
 def chosen_rates(runs: pd.DataFrame, metric: str) -> dict[str, float]:
-    """Each activation's rate with the best mean validation score, then the lowest loss, then the lowest rate."""
+    """Each activation's rate with the best mean validation score; ties go to the lower loss, then rate."""
     names, rates, seeds = (runs[name].to_numpy() for name in ("activation", "learning_rate", "seed"))
     costs = _costs(runs, metric)
     chosen = {}

@@ -41,10 +41,11 @@ def compare(
     """Compare each activation, at its best rate on validation, with the baseline on the test split.
 
     Args:
-        runs: the table of runs.csv: `activation`, `learning_rate`, `seed`, `validation_METRIC`, `test_METRIC`.
+        runs: the table of runs.csv, with `activation`, `learning_rate`, `seed`, `validation_METRIC` and
+            `test_METRIC` at least.
         baseline: the activation that the others are compared with.
         metric: `accuracy`, `balanced_accuracy`, `loss` or `rmse`.
-        scores: each run's score on each test example: 0 or 1 for an accuracy, the loss, or the squared error.
+        scores: a run's score on each test example: 0 or 1 for an accuracy, the loss, or squared error.
             An array with a row for each row of `runs`, or a dict by `(activation, learning_rate, seed)`.
             Without them the uncertainty covers only the seeds, and a verdict holds only for this test set.
         targets: the test examples' classes, which `scores` need for balanced accuracy.
@@ -118,10 +119,10 @@ def _minus(a: _Sample, b: _Sample) -> _Sample:
 
 
 def _verdict(difference: Estimate, p_value: float, family: int, metric: str) -> dict[str, Any]:
-    margin = difference.margin()
+    margin, largest = difference.margin(), 1 if metric in ACCURACIES else math.inf
     row = {
-        "difference_low": difference.mean - margin,
-        "difference_high": difference.mean + margin,
+        "difference_low": max(difference.mean - margin, -largest),
+        "difference_high": min(difference.mean + margin, largest),
         "p_value": p_value,
     }
     if p_value < ALPHA:

@@ -1,4 +1,4 @@
-"""How far a mean over seeds and test examples may lie from the truth. docs/statistics.md has the reasoning."""
+"""How far a mean over seeds and test examples may lie from the truth: see docs/statistics.md."""
 
 import bisect
 import math
@@ -60,7 +60,7 @@ class Estimate:
 
 
 def per_example_terms(scores: np.ndarray, metric: str, targets: ArrayLike | None) -> np.ndarray:
-    """Scores (runs, examples) recast so that a row's plain mean is the metric, and its spread the metric's."""
+    """Scores (runs, examples) recast so that a row's plain mean is the metric, and varies as it does."""
     if metric == "rmse":
         rmse = np.sqrt(scores.mean(axis=1, keepdims=True))  # the root is replaced by its tangent
         return rmse / 2 + np.divide(scores, 2 * rmse, out=np.zeros_like(scores), where=rmse > 0)
@@ -115,7 +115,9 @@ def wilson(share: float, margin: float, examples: int) -> tuple[float, float]:
     A share that came out too near either end also looks steadier than it is, so a symmetric interval misses.
     """
     shrunk = (share * examples + 2) / (examples + 4)
-    k = margin**2 / (shrunk * (1 - shrunk))  # the ends p solve (share - p)² = k p (1 - p)
+    # The test set may by chance hold none of the examples that every run gets wrong, so allow for one.
+    widened = margin**2 + (special.ndtri(ALPHA / 2) / examples) ** 2
+    k = widened / (shrunk * (1 - shrunk))  # the ends p solve (share - p)² = k p (1 - p)
     reach = math.sqrt(k * max(share * (1 - share), 0) + k**2 / 4)
     return (share + k / 2 - reach) / (1 + k), (share + k / 2 + reach) / (1 + k)
 
