@@ -1,11 +1,15 @@
 """Batch norm and local response normalisation, over the last axis."""
 
+import math
+
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from activations_jax.models.feature_maps import stored
+
+ROW_LENGTH = 512
 
 
 class BatchNorm(nn.Module):
@@ -21,8 +25,9 @@ class BatchNorm(nn.Module):
         channels = x.shape[-1]
         running_mean = self.variable("batch_stats", "mean", jnp.zeros, (channels,))
         running_variance = self.variable("batch_stats", "var", jnp.ones, (channels,))
-        # A row holds a pixel of the whole batch: loops over a few channels would waste the vector units.
-        rows = stored(x).reshape(-1, x.shape[-2] * channels) if x.ndim > 2 else x
+        # Loops over a few channels would waste the vector units, so a row holds several examples.
+        together = math.gcd(x.shape[-2], 1 << (ROW_LENGTH // channels // 2).bit_length())
+        rows = stored(x).reshape(-1, together * channels) if x.ndim > 2 else x
         rows = rows.astype(jnp.promote_types(x.dtype, jnp.float32))
 
         mean, variance = running_mean.value, running_variance.value

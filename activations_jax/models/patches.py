@@ -1,4 +1,4 @@
-"""Cutting an image into overlapping windows, which both CPU convolutions start from."""
+"""Cutting an image into overlapping windows, which convolution and pooling on a CPU start from."""
 
 import jax
 import jax.numpy as jnp
@@ -28,7 +28,7 @@ def take_rows(x: jax.Array, index: np.ndarray) -> jax.Array:
         return _take(x, index)
 
     def backward(_: None, grad: jax.Array) -> tuple[jax.Array]:
-        first, *others = (_take(grad, copies) for copies in _copies(index, rows))
+        first, *others = (_take(grad, places) for places in copies(index, rows))
         return (sum(others, first),)
 
     take = jax.custom_vjp(forward)
@@ -41,11 +41,11 @@ def _take(x: jax.Array, index: np.ndarray) -> jax.Array:
     return jnp.where(index[:, None] == PADDING, 0, taken) if PADDING in index else taken
 
 
-def _copies(index: np.ndarray, rows: int) -> np.ndarray:
+def copies(index: np.ndarray, rows: int) -> np.ndarray:
     """Where in `index` each row stands for the first time, the second time, and so on."""
     places = np.argsort(index, kind="stable")[np.count_nonzero(index == PADDING) :]
     row = index[places]
     occurrence = np.arange(len(row)) - np.searchsorted(row, row)
-    copies = np.full((occurrence.max() + 1, rows), PADDING, np.int32)
-    copies[occurrence, row] = places
-    return copies
+    found = np.full((occurrence.max() + 1, rows), PADDING, np.int32)
+    found[occurrence, row] = places
+    return found

@@ -9,14 +9,15 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from activations_jax.models.feature_maps import on_cpu
+from activations_jax.models.feature_maps import on_cpu, stored
+from activations_jax.models.patches import PADDING, copies, take_rows, windows
 
 
 def max_pool(x: jax.Array, size: int, stride: int) -> jax.Array:
     """Pool (height, width, batch, channels) without padding. Of equal values the first wins, as in Flax."""
     if not on_cpu():
         return lax.reduce_window(x, -np.inf, lax.max, (size, size, 1, 1), (stride, stride, 1, 1), "VALID")
-    return _max_pool(x, size, stride, x.shape[:2])
+    return _max_pool(stored(x), size, stride, x.shape[:2])
 
 
 def _candidates(x: jax.Array, size: int, stride: int) -> list[jax.Array]:
@@ -39,22 +40,23 @@ def _forward(x: jax.Array, size: int, stride: int, extent: tuple[int, ...]) -> t
     for place, candidate in enumerate(others, start=1):
         winner = jnp.where(candidate > best, jnp.int8(place), winner)
         best = jnp.maximum(best, candidate)
-    return best, winner
+    # JAX 0.10 ignores `stored`, and would find the winners again for each reader. It cannot see past a cond.
+    return best, lax.cond(lax.optimization_barrier(True), lambda winner: winner, jnp.zeros_like, winner)
 
 
 def _backward(
     size: int, stride: int, extent: tuple[int, ...], winner: jax.Array, grad: jax.Array
 ) -> tuple[jax.Array]:
-    """Cut the input into stride × stride blocks; each asks the few windows over it where they won."""
-    rows, columns = (math.ceil(length / stride) for length in extent)
+    """Each pixel asks the few windows over it whether it won them."""
+    under_windows = windows(extent, [(0, 0), (0, 0)], (size, size), (stride, stride))
+    shape, pixels = (*extent, *grad.shape[2:]), math.prod(extent)
+    winner, grad = (each.reshape(math.prod(each.shape[:2]), -1) for each in (winner, grad))
     total = jnp.zeros((), grad.dtype)
-    for i, j in itertools.product(range(math.ceil(size / stride)), repeat=2):
-        row, column = np.ogrid[i * stride : (i + 1) * stride, j * stride : (j + 1) * stride]
-        places = np.where((row < size) & (column < size), row * size + column, -1).astype(np.int8)
-        shift = [(i, rows - grad.shape[0] - i), (j, columns - grad.shape[1] - j), (0, 0), (0, 0)]
-        shifted_winner, shifted_grad = (jnp.pad(each, shift)[:, None, :, None] for each in (winner, grad))
-        total = total + jnp.where(shifted_winner == places[None, :, None, :, None, None], shifted_grad, 0)
-    return (total.reshape(rows * stride, columns * stride, *grad.shape[2:])[: extent[0], : extent[1]],)
+    for found in copies(under_windows.ravel(), pixels):
+        window, place = np.divmod(np.maximum(found, 0), size * size)
+        place = np.where(found == PADDING, PADDING, place).astype(np.int8)
+        total += jnp.where(take_rows(winner, window) == place[:, None], take_rows(grad, window), 0)
+    return (total.reshape(shape),)
 
 
 _max_pool.defvjp(_forward, _backward)

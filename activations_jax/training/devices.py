@@ -1,4 +1,4 @@
-"""pmap over all devices, which always split the batch, and moving arrays to and from them."""
+"""vmap over a group of runs, pmap over the devices, and moving arrays to and from those."""
 
 from collections.abc import Callable
 from typing import Any
@@ -16,6 +16,19 @@ def lower(function: Callable, *arguments: Any, donate_first: bool = False) -> An
     """pmap `function` for replicated arguments shaped like these. `.compile()` then gives the program."""
     parallel = jax.pmap(function, axis_name=AXIS, donate_argnums=(0,) if donate_first else ())
     return parallel.lower(*stacked_shapes(arguments, jax.local_device_count()))
+
+
+def over_runs(function: Callable, runs: int, in_axes: tuple[int | None, ...]) -> Callable:
+    """`jax.vmap`, but a lone run is unwrapped: an axis of size 1 makes XLA transpose large gradients."""
+
+    def alone(*arguments: Any) -> Any:
+        unwrapped = (
+            argument if axis is None else jax.tree.map(lambda x: x[0], argument)
+            for argument, axis in zip(arguments, in_axes, strict=True)
+        )
+        return jax.tree.map(lambda x: x[None], function(*unwrapped))
+
+    return alone if runs == 1 else jax.vmap(function, in_axes)
 
 
 def stacked_shapes(tree: Any, count: int) -> Any:
@@ -38,6 +51,11 @@ def fetch(tree: Any) -> Any:
 def own_share(batch: jax.Array) -> jax.Array:
     """Inside pmap: this device's part of the global batch."""
     return batch.reshape(jax.device_count(), -1, *batch.shape[1:])[jax.lax.axis_index(AXIS)]
+
+
+def mean(tree: Any) -> Any:
+    """Inside pmap: the mean over all devices. On one device XLA would still copy everything."""
+    return jax.lax.pmean(tree, AXIS) if jax.device_count() > 1 else tree
 
 
 def require_even_split(batch: int, is_full_batch: bool) -> None:

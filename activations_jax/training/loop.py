@@ -14,7 +14,7 @@ from activations_jax.data import Split
 from activations_jax.data.augment import flip_and_crop
 from activations_jax.models.initializers import Variables
 from activations_jax.models.layer import LEARNED
-from activations_jax.training.devices import AXIS, own_share
+from activations_jax.training import devices
 from activations_jax.training.global_batch import over_global_batch, random_bits, random_streams
 from activations_jax.training.objective import Objective
 from activations_jax.training.optimizers import make_optimizer
@@ -58,7 +58,7 @@ def train_step(
     key = jax.random.fold_in(state.key, step)
     inputs, targets = _take(data, rows)
     if task.augment:
-        inputs = flip_and_crop(inputs, random_bits(key, own_share(jnp.arange(len(rows), dtype=jnp.uint32))))
+        inputs = flip_and_crop(inputs, random_bits(key, devices.own_share(jnp.arange(len(rows), dtype=jnp.uint32))))
     parameters = state.variables["params"]
     mutable = [name for name in state.variables if name != "params"]
 
@@ -78,7 +78,7 @@ def train_step(
         return task.objective.losses(predictions, targets).mean(), statistics
 
     (loss, statistics), gradients = jax.value_and_grad(batch_loss, has_aux=True)(parameters)
-    loss, gradients = jax.lax.pmean((loss, gradients), AXIS)
+    loss, gradients = devices.mean((loss, gradients))
 
     optimizer = make_optimizer(task.optimizer, state.rate, task.steps)
     updates, optimizer_state = optimizer.update(gradients, state.optimizer_state, parameters)
@@ -97,11 +97,11 @@ def evaluation_step(
     predictions, _ = predict(
         model, task.objective, task.train.precision, variables, inputs, False, mutable=[]
     )
-    return jax.lax.all_gather((predictions, task.objective.losses(predictions, targets)), AXIS, tiled=True)
+    return jax.lax.all_gather((predictions, task.objective.losses(predictions, targets)), devices.AXIS, tiled=True)
 
 
 def _take(data: Split, rows: jax.Array) -> Split:
-    return jax.tree.map(lambda x: x.at[own_share(rows)].get(mode="promise_in_bounds"), data)
+    return jax.tree.map(lambda x: x.at[devices.own_share(rows)].get(mode="promise_in_bounds"), data)
 
 
 def _in_precision(variables: Variables, precision: str) -> Variables:

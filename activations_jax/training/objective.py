@@ -19,7 +19,8 @@ def choose_loss_and_metric(settings: TrainSettings, dataset: Dataset) -> tuple[s
         losses, metrics = ["squared_error"], ["rmse", "loss"]
     else:
         losses = ["softmax_cross_entropy", "sigmoid_cross_entropy", "squared_error"]
-        metrics = ["accuracy", "balanced_accuracy"][:: -1 if dataset.imbalanced else 1] + ["loss"]
+        metrics = ["balanced_accuracy" if dataset.imbalanced else "accuracy", "loss"]
+        metrics.append("accuracy" if dataset.imbalanced else "balanced_accuracy")
     for key, value, suitable in (("loss", settings.loss, losses), ("metric", settings.metric, metrics)):
         if value not in ("auto", *suitable):
             raise UsageError(

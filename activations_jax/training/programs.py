@@ -25,10 +25,8 @@ class Programs:
     def __init__(self, model: nn.Module, task: Task, initializer: Initializer, capacity: Capacity, runs: int):
         self.model, self.task, self.initializer, self.runs = model, task, initializer, runs
         self.steps_per_call = min(capacity.steps, task.steps_per_epoch)
-        validation, count = len(task.dataset.validation.targets), jax.device_count()
-        batches = math.ceil(validation / capacity.evaluation_batch)
-        # Even batches, so that the validation split, which is evaluated most often, needs little padding.
-        self._evaluation_rows = min(batches, capacity.steps), math.ceil(validation / batches / count) * count
+        self._evaluation_rows = _evaluation_rows(task, capacity)
+        count = jax.device_count()
         self.probe = (
             Probe(model, task, capacity.evaluation_batch // count) if task.train.diagnostics else None
         )
@@ -86,15 +84,13 @@ class Programs:
     def _train_steps(
         self, state: loop.State, data: Split, rows: jax.Array, first: jax.Array, count: jax.Array
     ) -> loop.State:
-        step = jax.vmap(functools.partial(loop.train_step, self.model, self.task), in_axes=(0, None, 0, None))
+        step = devices.over_runs(functools.partial(loop.train_step, self.model, self.task), self.runs, (0, None, 0, None))
         return _repeat(
             lambda index, state: step(state, data, rows[index], first + index), state, count, len(rows)
         )
 
     def _evaluation_steps(self, variables: Variables, data: Split, rows: jax.Array, count: jax.Array) -> Any:
-        step = jax.vmap(
-            functools.partial(loop.evaluation_step, self.model, self.task), in_axes=(0, None, None)
-        )
+        step = devices.over_runs(functools.partial(loop.evaluation_step, self.model, self.task), self.runs, (0, None, None))
 
         def fill(index: jax.Array, results: Any) -> Any:
             write = functools.partial(
@@ -104,6 +100,14 @@ class Programs:
 
         shapes = (self.runs, rows.size, self.task.dataset.outputs), (self.runs, rows.size)
         return _repeat(fill, tuple(jnp.zeros(shape, jnp.float32) for shape in shapes), count, len(rows))
+
+
+def _evaluation_rows(task: Task, capacity: Capacity) -> tuple[int, int]:
+    """The most batches in a call, and their size: one that leaves little padding on the validation split."""
+    count, train = jax.device_count(), len(task.dataset.train.targets)
+    examples = max(len(task.dataset.validation.targets), train // 16)
+    batch = math.ceil(examples / math.ceil(examples / capacity.evaluation_batch) / count) * count
+    return min(math.ceil(train / batch), capacity.steps, 32), batch
 
 
 def _repeat(body: Callable, carry: Any, count: jax.Array, most: int) -> Any:

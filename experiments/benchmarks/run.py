@@ -1,0 +1,107 @@
+"""Time this project beside PyTorch, Keras and plain Flax, and print the ratios.
+
+    pip install ".[benchmark]"
+    python experiments/benchmarks/run.py [CASE ...]
+
+Contenders take turns, each in a fresh process with empty compilation caches, and the best round counts.
+"""
+
+import argparse
+import contextlib
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import psutil
+from cases import CASES, ELEMENTWISE
+
+HERE = Path(__file__).parent
+# Page faults would multiply a large element-wise timing, so both sides keep their memory. Training does not.
+KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_ARENA_MAX": "1", "MALLOC_TRIM_THRESHOLD_": "8000000000"}
+PEERS = ("torch", "torch.compile", "flax", "keras")
+TOO_FAR_BEHIND = 1.25  # a slower way of running PyTorch gets no second round
+
+
+def measure(command: list[str], environment: dict[str, str]) -> dict[str, float]:
+    """What the script answers, and its peak resident memory."""
+    with tempfile.TemporaryDirectory() as cache, tempfile.TemporaryFile("w+") as output:
+        caches = dict.fromkeys(("JAX_COMPILATION_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR"), cache)
+        process = psutil.Popen(
+            command, cwd=HERE, env=os.environ | caches | environment, stdout=output, stderr=subprocess.STDOUT
+        )
+        peak = 0
+        while process.poll() is None:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                peak = max(peak, process.memory_info().rss)
+            time.sleep(0.05)
+        output.seek(0)
+        lines = output.read().splitlines()
+    if process.returncode:
+        sys.exit("\n".join([f"{' '.join(command)} failed:", *lines[-20:]]))
+    return json.loads(next(line for line in reversed(lines) if line.startswith("{"))) | {"memory": peak}
+
+
+def commands(name: str, options: argparse.Namespace) -> dict[str, list[str]]:
+    def script(file: str, library: str) -> list[str]:
+        return ["elementwise.py", library] if name == "elementwise" else [file, name]
+
+    torch = [options.torch_python, *script("peer_torch.py", "torch")]
+    peers = {
+        "torch": torch,
+        "torch.compile": [*torch, "compile"],
+        "flax": [sys.executable, *script("peer_flax.py", "jax.nn")],
+        "keras": [sys.executable, "peer_keras.py", name],
+    }
+    if name == "elementwise" or CASES[name].augment:
+        del peers["keras"]
+    ours = {"ours": sys.executable} | ({"ours, other JAX": options.other_python} if options.other_python else {})
+    return {label: [python, *script("ours.py", "ours")] for label, python in ours.items()} | {
+        label: command for label, command in peers.items() if label in options.peers
+    }
+
+
+def compare(name: str, options: argparse.Namespace) -> None:
+    rounds: dict[str, list[dict[str, float]]] = {}
+    contenders = commands(name, options)
+    for _ in range(options.rounds):
+        for label, command in contenders.items():
+            figures = measure(command, KEEP_MEMORY if name == "elementwise" else {})
+            if name == "elementwise":
+                figures["seconds"] = statistics.geometric_mean(figures[each] for each in ELEMENTWISE)
+            rounds.setdefault(label, []).append(figures)
+        torch = {label: each[0]["seconds"] for label, each in rounds.items() if label.startswith("torch")}
+        for label, seconds in torch.items():
+            if seconds > TOO_FAR_BEHIND * min(torch.values()):
+                contenders.pop(label, None)
+
+    best = {label: min(each, key=lambda figures: figures["seconds"]) for label, each in rounds.items()}
+    print(f"\n{name:<18}{'time':>12}{'÷ ours':>8}{'compile':>10}{'evaluate':>10}{'memory':>11}")
+    for label, figures in best.items():
+        apart = "".join(f"{figures[key]:8.1f} s" if key in figures else " " * 10 for key in ("compilation", "evaluation"))
+        ratio = figures["seconds"] / best["ours"]["seconds"]
+        print(f"  {label:<16}{1e3 * figures['seconds']:9.2f} ms{ratio:8.2f}{apart}{figures['memory'] / 2**30:7.2f} GiB")
+    if name == "elementwise":
+        print(f"\n{'ms':<18}" + "".join(f"{each:>9}" for each in ELEMENTWISE))
+        for label, figures in best.items():
+            print(f"  {label:<16}" + "".join(f"{1e3 * figures[each]:9.2f}" for each in ELEMENTWISE))
+    sys.stdout.flush()
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    everything = [*CASES, "elementwise"]
+    parser.add_argument("cases", nargs="*", metavar="CASE", help=f"default: all of {', '.join(everything)}")
+    parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS)
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--torch-python", default=sys.executable, help="an interpreter that has PyTorch")
+    parser.add_argument("--other-python", help="an interpreter with this project on another JAX")
+    options = parser.parse_args()
+    if unknown := set(options.cases) - set(everything):
+        parser.error(f"unknown case {unknown.pop()}; choose from {', '.join(everything)}")
+    for case in options.cases or everything:
+        compare(case, options)
