@@ -52,24 +52,36 @@ _TAIL = (
 )
 
 
+def _reduce(x: Array) -> tuple[Array, Array]:
+    """What is left of x after whole half turns, and the sign that those give to its sine and cosine."""
+    half_turns = nearest(x * (1 / math.pi))
+    rest = clamp(x - half_turns * _PI_PARTS[0] - half_turns * _PI_PARTS[1], _REACH)
+    turns = half_turns * 0.5
+    return rest, 1 - 4 * abs(turns - nearest(turns))
+
+
 @jax.custom_jvp
 def sin_cos(x: Array) -> tuple[Array, Array]:
     """Both, from one range reduction. Beyond |x| = 1e6, float32 results are bounded but not accurate."""
     if x.dtype != jnp.float32:
         return jnp.sin(x), jnp.cos(x)
-    half_turns = nearest(x * (1 / math.pi))
-    rest = clamp(x - half_turns * _PI_PARTS[0] - half_turns * _PI_PARTS[1], _REACH)
-    turns = half_turns * 0.5
-    even = turns == nearest(turns)
+    rest, sign = _reduce(x)
     square = rest * rest
-    sin, cos = rest * polynomial(square, _SIN), polynomial(square, _COS)
-    return jnp.where(even, sin, -sin), jnp.where(even, cos, -cos)
+    return sign * rest * polynomial(square, _SIN), sign * polynomial(square, _COS)
 
 
 @sin_cos.defjvp
 def _sin_cos_jvp(primals: tuple[Array], tangents: tuple[Array]) -> tuple[tuple, tuple]:
     sin, cos = sin_cos(*primals)
     return (sin, cos), (cos * tangents[0], -sin * tangents[0])
+
+
+def x_times_cos(x: Array) -> Array:
+    if x.dtype != jnp.float32:
+        return x * jnp.cos(x)
+    rest, sign = _reduce(x)
+    # XLA stores the result of a division. It would recompute a product for each pooling window that reads it.
+    return x * polynomial(rest * rest, _COS) / sign
 
 
 @jax.custom_jvp

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from activations_jax.functions.approximations import sin_cos
+from activations_jax.functions.approximations import sin_cos, x_times_cos
 from activations_jax.functions.blocks import finite, magnitude, polynomial
 from activations_jax.functions.closed_form import closed_form
 from activations_jax.functions.parameters import learn
@@ -24,7 +24,7 @@ gcu = entry(
     "gcu",
     "x·cos(x)",
     "The growing cosine unit. Noel et al., arXiv:2108.12943.",
-    value=lambda x: x * sin_cos(x)[1],
+    value=x_times_cos,
     slope=_gcu_slope,
 )
 
