@@ -6,7 +6,7 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import Normalize
+from matplotlib.colors import Normalize, PowerNorm
 
 from activations_jax.report.comparison import Comparison
 from activations_jax.report.markup import Table
@@ -59,9 +59,9 @@ def read_layers(comparison: Comparison) -> dict[str, Layers]:
 
 
 def layers_table(layers: dict[str, Layers]) -> Table:
-    def worst(shares: np.ndarray) -> str:
-        if np.isnan(shares).all():
-            return "diverged"
+    def worst(of: Layers, shares: np.ndarray) -> str:
+        if np.isnan(shares).all():  # a function over an axis, such as softmax, has no slope of its own
+            return "diverged" if np.isnan(of.log_gradient[-1]).all() else "not defined"
         most = np.nanmax(shares)
         return "none" if most == 0 else f"{most:.1%} in layer {np.nanargmax(shares) + 1}"
 
@@ -76,15 +76,16 @@ def layers_table(layers: dict[str, Layers]) -> Table:
         [
             [
                 name,
-                worst(of.dead[-1]),
-                worst(of.saturated[-1]),
+                worst(of, of.dead[-1]),
+                worst(of, of.saturated[-1]),
                 reach(of.log_gradient[0]),
                 reach(of.log_gradient[-1]),
             ]
             for name, of in layers.items()
         ],
-        "The worst layer at the end of training, and the first layer's gradient as a multiple of "
-        "the last's. A ratio far below 1 is a vanishing gradient, and one far above 1 an exploding one.",
+        "The worst layer at the end of training. A unit is dead if no input of the probe batch gets a "
+        "gradient through it, and saturated if nearly all lie where the curve is flat. The ratio is the "
+        "first layer's gradient over the last's: far below 1 it vanishes, and far above 1 it explodes.",
     )
 
 
@@ -97,7 +98,7 @@ def draw_layers(layers: dict[str, Layers]) -> Drawing:
         ("dead units (%)", [100 * of.dead for of in layers.values()], "YlOrBr"),
         ("saturated units (%)", [100 * of.saturated for of in layers.values()], "YlOrBr"),
         ("gradient size", [of.log_gradient for of in layers.values()], "viridis"),
-        ("spread of inputs", [of.log_spread for of in layers.values()], "cividis"),
+        ("spread of inputs", [of.log_spread for of in layers.values()], "plasma"),
     )
     epochs = layers[names[0]].epochs
     marked = sorted({0, len(epochs) // 2, len(epochs) - 1})
@@ -117,16 +118,17 @@ def draw_layers(layers: dict[str, Layers]) -> Drawing:
         figure,
         "Layers over training",
         "Each block has a row for every activation layer, the first on top. Values are measured on a fixed "
-        "probe batch at the chosen rate, and averaged over the seeds that had not diverged (grey if none). "
-        "The gradient is the loss's, at the layer's input (root mean square). The spread is the width of "
-        "the central 97% of the inputs.",
+        "probe batch at the chosen rate, and averaged over the seeds that had not diverged; grey has no "
+        "value. The gradient is the loss's, at the layer's input (root mean square). The spread is the width "
+        "of the central 97% of the inputs.",
     )
 
 
 def _draw_blocks(axes: Axes, blocks: list[np.ndarray], title: str, colours: str) -> None:
     """One heat map (moments, layers) for each activation, down the axes, under a common colour bar."""
     if title.endswith("(%)"):
-        ticks, labels = [0, 50, 100], ["0", "50", "100"]
+        ticks, labels = [0, 10, 50, 100], ["0", "10", "50", "100"]
+        scale: Normalize = PowerNorm(0.5, 0, 100)  # a tenth of the units is worth seeing
     else:
         finite = np.concatenate([block[np.isfinite(block)] for block in blocks])
         low, high = (int(np.floor(finite.min())), int(np.ceil(finite.max()))) if finite.size else (-1, 0)
@@ -134,8 +136,8 @@ def _draw_blocks(axes: Axes, blocks: list[np.ndarray], title: str, colours: str)
         ticks = [max(low, min(high, 0) - _DECADES), high]
         ticks[1:1] = [sum(ticks) // 2] * (ticks[1] - ticks[0] > 1)
         labels = [f"{10.0**tick:g}" for tick in ticks]
+        scale = Normalize(ticks[0], ticks[-1])
     palette = matplotlib.colormaps[colours].with_extremes(bad="#cccccc")
-    scale = Normalize(ticks[0], ticks[-1])
     for row, block in enumerate(blocks):
         extent = (0, len(block), row + 0.94, row + 0.06)
         shown = np.clip(block.T, ticks[0], ticks[-1])

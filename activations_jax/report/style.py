@@ -23,6 +23,7 @@ STYLE: dict[Any, Any] = {
     "figure.autolayout": False,
     "figure.constrained_layout.use": False,
     "grid.color": "#e6e6e6",
+    "image.composite_image": False,  # joined images get dark seams in a PDF
     "legend.frameon": False,
     "lines.linewidth": 1.6,
     "savefig.dpi": 150,

@@ -74,6 +74,14 @@ def test_planted_dead_units_and_a_vanishing_gradient_are_reported(tmp_path):
     ]
 
 
+def test_a_function_without_a_curve_is_not_called_diverged(tmp_path):
+    comparison = comparison_of(tmp_path, {"softmax": 1.0}, seeds=[0])
+    (path,) = tmp_path.glob("arrays/softmax*")
+    arrays = comparison.results.arrays(("softmax", 0.01, 0))
+    np.savez(path, **arrays | {name: arrays[name] * np.nan for name in ("dead", "saturated", "curve_start")})
+    assert layers_table(read_layers(comparison)).rows == [["softmax", "not defined", "not defined", "1", "1"]]
+
+
 def test_the_learned_shape_is_drawn_over_the_first(tmp_path):
     comparison = comparison_of(tmp_path, {"prelu": 1.0}, layers=1, seeds=[0])
     start, learned = draw_inputs(comparison, ["prelu"]).figure.axes[0].lines
