@@ -2,7 +2,7 @@
 
 import sys
 
-from activations_jax.report.xor import xor
+import activations_jax as aj
 
 if __name__ == "__main__":
-    print(xor(sys.argv[1:], out="xor.png"))
+    print(aj.xor(sys.argv[1:], out="xor.png"))

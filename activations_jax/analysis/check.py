@@ -47,7 +47,7 @@ class CheckFailed(AssertionError):
 
 
 def check(spec: str | Activation | Callable[..., jax.Array]) -> CheckReport:
-    """Checks derivatives, dtypes, finite results and JAX's transformations. In a test, the call is the assertion.
+    """Checks derivatives, dtypes, finite results and transformations. In a test, the call is the assertion.
 
     A plain function is checked as it stands. Through a spec or `define`, it is checked as models here run it,
     with float16 and bfloat16 computed in float32.

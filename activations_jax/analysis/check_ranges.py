@@ -49,7 +49,8 @@ def finite_results(subject: Subject) -> Fault | None:
             found[0] = subject.measure(inputs[0], learned, second=False) | found[0]
         return found
 
-    results = narrow(inputs, {name: np.float32(value) for name, value in learned.items()})
+    with jax.enable_x64(False):  # or a NumPy constant would widen the arithmetic and hide its overflows
+        results = narrow(inputs, {name: np.float32(value) for name, value in learned.items()})
     # A function that computes in float32 whatever it is given has only that range.
     widest = inputs[0].astype(np.float64) if subject.epsilon > np.finfo(float).eps else _inputs(DTYPES[-1])
     for t, found in zip([*inputs, widest], [*results, subject.exact(widest)], strict=True):
@@ -90,8 +91,10 @@ def _in_dtype(subject: Subject, inputs: np.ndarray, found: dict, learned: dict[s
                 | (np.abs(t) < 1 / _SECOND_ORDER_REACH)
             )
         wrong = ~np.isfinite(result)
-        if name == "value":  # an overflow can end in a finite number too, as in x/sqrt(1 + x*x)
-            rounding = np.ptp(exact[name], axis=0) + wobble / 2 * np.abs(t)
+        # An overflow can end in a finite number too, as in x/sqrt(1 + x*x). bfloat16 is too coarse to tell.
+        if name == "value" and dtype != jnp.bfloat16:
+            steepest = np.abs(exact["derivative"]).max(axis=0)
+            rounding = np.ptp(exact[name], axis=0) + wobble * np.abs(t) * (0.5 + steepest)
             wrong |= np.abs(result - truth) > 0.1 * np.maximum(1, np.abs(truth)) + rounding
         if (wrong & ~excused).any():
             return _fault(subject, t, wrong & ~excused, f"the {dtype} {name}", result, truth)
@@ -115,6 +118,6 @@ def _fault(
 
     fault = subject.fault(t, wrong, explain)
     if "value" not in what and np.isnan(result[wrong]).all():
-        hint = "Look for 0·∞ in the chain rule: a `where` differentiates its unused branch too"
+        hint = "Look for 0·∞ in the chain rule, from an overflow or from the unused branch of a `where`"
         return fault._replace(message=f"{fault.message}. {hint}")
     return fault

@@ -18,8 +18,7 @@ class Transforms:
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
         # Not round numbers, where a compiler's rounding could tip a step the other way.
-        t = np.round(np.linspace(-4.013, 4.207, 32 * jax.local_device_count()), 3)
-        t = t.reshape(32, -1).T
+        t = np.linspace(-4.013, 4.207, 32 * jax.local_device_count()).round(3).reshape(32, -1).T
         self.t = t.reshape(-1, 8, 4) if subject.activation.elementwise else t[:, 19]
         self.inputs = np.stack([subject.input_at(t) for t in self.t])
 

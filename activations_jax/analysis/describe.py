@@ -40,7 +40,8 @@ class Description:
         rows["gain"] = _number(self.gain) if self.gain else "none: E[f(z)²] is not finite and positive"
         rows["edge of chaos"] = _edge(self.critical_point) if self.critical_point else "none"
         rows["cost"] = (
-            f"{cost.nanoseconds:.3g} ns per element, {cost.nanoseconds / cost.relu_nanoseconds:.2g} times ReLU's "
+            f"{cost.nanoseconds:.3g} ns per element, "
+            f"{cost.nanoseconds / cost.relu_nanoseconds:.2f} times ReLU's "
             f"(value and gradient, float32, {cost.platform})"
         )
         has_formula = activation.formula not in (activation.spec, f"{activation.name}(x)")
@@ -52,7 +53,7 @@ class Description:
 
 
 def describe(spec: str | Activation | Callable[..., jax.Array]) -> Description:
-    """Computes an activation's shape, its statistics under a normal input, its initial scales and its cost."""
+    """Computes an activation's shape, statistics under a normal input, initial scales and cost."""
     activation = get(spec)
     normal = moments(activation)
     has_scale = normal.square > 0
@@ -70,6 +71,7 @@ def describe(spec: str | Activation | Callable[..., jax.Array]) -> Description:
 def _shape_rows(shape: Shape) -> dict[str, str]:
     trends = {(True, True): "no", (True, False): "yes, never falls", (False, True): "yes, never rises"}
     at_zero = "only with exact weights" if shape.xor_needs_exact_weights else _yes(shape.xor_at_zero)
+    at_some = _yes(shape.xor_at_some_threshold)
     return {
         "range": f"{_bound(shape.minimum)} to {_bound(shape.maximum)}",
         "NaN": _listed(shape.undefined) if shape.undefined else "",
@@ -78,7 +80,7 @@ def _shape_rows(shape: Shape) -> dict[str, str]:
         "kinks": _listed([(x, x) for x in shape.kinks]),
         "jumps": _listed([(x, x) for x in shape.jumps]),
         f"|slope| < {VANISHING:g}": _listed(shape.vanishing_gradient),
-        "XOR by one neuron": f"at threshold 0: {at_zero}; at some threshold: {_yes(shape.xor_at_some_threshold)}",
+        "XOR by one neuron": f"at threshold 0: {at_zero}; at some threshold: {at_some}",
     }
 
 

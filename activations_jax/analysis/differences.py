@@ -1,7 +1,7 @@
 """Finite differences that know how far they can be trusted.
 
-No one step suits every function: a long one straddles kinks and oscillations, and a short one drowns in rounding.
-So each point gets a ladder of steps, each with an error bar, and is judged by the tightest sound one.
+No one step suits every function: a long one straddles kinks and oscillations, and a short one drowns in
+rounding. So each point gets a ladder of steps, each with an error bar, and is judged by the best one.
 """
 
 from typing import NamedTuple
@@ -11,6 +11,7 @@ import numpy as np
 # Not powers of two, which would land on the very kinks and steps that round inputs sit next to.
 _LADDER = 0.11 * 4.0 ** -np.arange(19)
 _AGREEMENT = 1e-4
+_NEGLIGIBLE = 1e-10  # a derivative has rounding errors of its own, as 1 − tanh² has in its tails
 
 
 class Verdict(NamedTuple):
@@ -28,9 +29,9 @@ def neighbours(t: np.ndarray) -> np.ndarray:
 def judge(
     claimed: np.ndarray, t: np.ndarray, value: np.ndarray, around: np.ndarray, epsilon: float
 ) -> Verdict:
-    """Where `claimed` is not the derivative of a function with `value` at `t` and `around` at `neighbours(t)`.
+    """Where `claimed` is not the slope of a function with `value` at `t` and `around` at `neighbours(t)`.
 
-    `epsilon` is the precision of those values. Kinks, jumps and oscillations too quick to resolve are never wrong.
+    `epsilon` is their precision. Nothing is wrong at a kink, a jump or an oscillation too quick to resolve.
     """
     below, above = neighbours(t)
     left, right = (value - around[0]) / (t - below), (around[1] - value) / (above - t)
@@ -49,7 +50,7 @@ def judge(
     ceiling = np.fmin.accumulate((central + error)[::-1])[::-1]
     sound_error = np.where(floor <= ceiling, error, np.inf)
     best = np.argmin(sound_error, axis=0), np.arange(t.size)
-    estimate, tolerance = central[best], sound_error[best] + _AGREEMENT * np.abs(central[best])
+    estimate, tolerance = central[best], sound_error[best] + _AGREEMENT * np.abs(central[best]) + _NEGLIGIBLE
 
     confirmed = (np.abs(central - claimed) <= _AGREEMENT * np.abs(claimed)).any(axis=0) & np.isfinite(claimed)
     confirmed &= claimed != 0  # short steps see no change at all in a function that is merely slow

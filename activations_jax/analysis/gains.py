@@ -1,8 +1,8 @@
 """How an activation passes signals and gradients on, and the initial scales that follow from it.
 
 In a wide layer with weights of variance σw²/fan-in and biases of variance σb², pre-activations of variance q
-become ones of variance σw²·E[f(√q·z)²] + σb², for a standard normal z. On its way back through that layer, the
-variance of a gradient is multiplied by σw²·E[f′(√q·z)²]. The edge of chaos is where neither changes.
+become ones of variance σw²·E[f(√q·z)²] + σb², for a standard normal z. On its way back through the layer,
+the variance of a gradient is multiplied by σw²·E[f′(√q·z)²]. The edge of chaos is where neither changes.
 Learned parameters count at their starting values.
 """
 
@@ -71,8 +71,8 @@ def gain(activation: Activation, width: int = WIDTH) -> float:
 def critical_point(activation: Activation, width: int = WIDTH) -> CriticalPoint:
     """The edge of chaos at q* = 1, or else at the nearest q* from 1/128 to 128 where there is one.
 
-    Sigmoid has none below q* = 45.6, as its bias variance would be negative. A function with none at all gets the
-    closest that scales can come at q* = 1, which is its `gain` and no bias; `on_edge` is then false.
+    Sigmoid has none below q* = 45.6, as its bias variance would be negative. A function with none at all
+    gets the closest that scales can come at q* = 1, which is its `gain` and no bias; `on_edge` is then false.
     """
     matched = gain(activation, width) ** 2
 

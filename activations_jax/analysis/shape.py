@@ -71,7 +71,7 @@ def shape(activation: Activation) -> Shape:
     sizes = np.abs(np.stack([values[defined], EVERYWHERE[defined]])).clip(1, np.finfo(float).max).max(axis=0)
     noise = _ROUNDING * np.maximum(sizes[1:], sizes[:-1])
 
-    # XOR's two classes give pre-activations b ± u and b ± v, so f > 0 must hold, fail and hold again, or the reverse.
+    # XOR's two classes give pre-activations b ± u and b ± v, so whether f > 0 must change twice along x.
     off_zeros = (core != 0) | _within(CORE, zero_intervals)
     crosses_twice = np.count_nonzero(np.diff(core[~np.isnan(core) & off_zeros] > 0)) >= 2
     touches = any(
@@ -102,7 +102,7 @@ def _within(x: np.ndarray, intervals: tuple[Interval, ...]) -> np.ndarray:
 
 
 def _without_underflow(core: np.ndarray) -> np.ndarray:
-    """The values on CORE, with NaN for a tail that fades into rounding: sigmoid never reaches 0, as ReLU does."""
+    """The values on CORE, with NaN for a tail that fades into rounding: unlike ReLU, sigmoid is never 0."""
     core = core.copy()
     for first, last in search.runs(np.abs(core) < 10 * _ROUNDING * np.maximum(1, np.abs(CORE))):
         is_tail = (first == 0 and CORE[last] < -0.1) or (last == len(CORE) - 1 and CORE[first] > 0.1)

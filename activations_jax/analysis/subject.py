@@ -54,7 +54,9 @@ class Subject:
 
     def fault(self, t: np.ndarray, wrong: np.ndarray, explain: Callable[[int], str]) -> Fault:
         """Reports the wrong point that is quickest to read. `explain` gets its index."""
-        index = min(np.flatnonzero(wrong), key=lambda i: (len(f"{abs(t[i]):g}"), abs(t[i]), t[i] < 0))
+        index = min(
+            np.flatnonzero(wrong).tolist(), key=lambda i: (len(f"{abs(t[i]):g}"), abs(t[i]), t[i] < 0)
+        )
         x = np.asarray(self.input_at(t[index]))
         shown = ", ".join(f"{number:g}" for number in x.flat)
         return Fault(f"at x = {f'[{shown}]' if x.ndim else shown}, {explain(index)}", x.squeeze().tolist())
@@ -67,7 +69,7 @@ class Subject:
         return jnp.sum(y * cotangent(y))
 
     def measure(self, t: jax.Array, parameters: dict[str, jax.Array], second: bool) -> dict[str, jax.Array]:
-        """The value and derivatives at each of `t`, one point at a time, with a gradient for each parameter."""
+        """The value and derivatives at each of `t` on its own, with a gradient for each parameter."""
 
         def at(t: jax.Array) -> dict[str, jax.Array]:
             value, (slope, gradients) = jax.value_and_grad(self.scalar, (0, 1))(t, parameters)

@@ -73,7 +73,7 @@ def _sample(activation: Activation, x: np.ndarray) -> _Curves:
     def line(order: int) -> _Line:
         # A NaN lifts the pen, so that no line climbs a jump or crosses a pole.
         breaks = jumps(lambda x: curve(activation, x)[order])
-        breaks = breaks[(x[0] < breaks) & (breaks < x[-1])]
+        breaks = breaks[(x[0] <= breaks) & (breaks <= x[-1])]
         places = np.union1d(x, breaks)
         at_break = np.isclose(places[:, None], breaks, rtol=0, atol=1e-8).any(axis=1)
         return _Line(places, np.where(at_break, np.nan, curve(activation, places)[order]))
@@ -96,7 +96,7 @@ def _overlay(sampled: list[_Curves]) -> Figure:
 
 
 def _grid(sampled: list[_Curves]) -> Figure:
-    rows = math.ceil(len(sampled) / (4 if len(sampled) <= 16 else 6))
+    rows = math.ceil(len(sampled) / (4 if len(sampled) <= 16 else 7))
     columns = math.ceil(len(sampled) / rows)
     titles = [textwrap.fill(curves.label, 22) for curves in sampled]
     height = 1.3 + 0.16 * max(title.count("\n") + 1 for title in titles)
@@ -123,7 +123,7 @@ def _frame(axes: Axes, limits: tuple[float, float]) -> None:
         if finite.size:
             bulk = np.percentile(finite, [3, 97])
             has_pole = finite.size < y.size and np.ptp(finite) > 10 * np.ptp(bulk) > 0
-            shown.append(bulk if has_pole else [finite.min(), finite.max()])
+            shown.append(np.percentile(finite, [10, 90] if has_pole else [0, 100]))
     if shown and (span := np.ptp(shown)) > 0:
         axes.set_ylim(np.min(shown) - 0.05 * span, np.max(shown) + 0.05 * span)
     axes.set_xlim(limits)

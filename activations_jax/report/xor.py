@@ -4,6 +4,7 @@ import math
 import textwrap
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -20,11 +21,14 @@ from activations_jax.report.style import STYLE, plain, save
 DEFAULT_SPECS = ("gcu", "squ", "ncu", "relu", "sigmoid", "tanh", "swish", "mish")
 
 _REGIONS = {"output ≤ 0": "#cfe3f1", "output > 0": "#f7d9c0"}
-_MARKS = {-1: {"marker": "s", "color": "#0072b2"}, 1: {"marker": "o", "color": "#d55e00"}}
+_MARKS: dict[int, dict[str, Any]] = {
+    -1: {"marker": "s", "color": "#0072b2"},
+    1: {"marker": "o", "color": "#d55e00"},
+}
 
 
 def xor(specs: str | Sequence[str | Activation] = (), out: str | Path = "xor.png") -> str:
-    """Trains one neuron on XOR for each activation, draws the decision regions to `out`, and returns a summary."""
+    """Trains a neuron on XOR for each activation, draws the regions to `out`, and returns a summary."""
     specs = split_specs(specs) if isinstance(specs, str) else specs
     activations = dict.fromkeys(get(spec) for spec in specs or DEFAULT_SPECS)
     fits = [fit_xor(activation) for activation in activations]
@@ -32,8 +36,8 @@ def xor(specs: str | Sequence[str | Activation] = (), out: str | Path = "xor.png
 
     width = max(len("activation"), *(len(fit.activation.spec) for fit in fits))
     lines = [
-        f"One neuron on XOR, from {STARTS} random starts: {STEPS} steps of Adam at {LEARNING_RATE} on the squared error.",
-        "Inputs and labels are ±1, and the class is +1 where the output is above 0.",
+        f"One neuron on XOR from {STARTS} random starts: {STEPS} steps of Adam at {LEARNING_RATE}.",
+        "Inputs and labels are ±1, the loss is the squared error, and the class is +1 for an output above 0.",
         "",
         f"{'activation':<{width}}  solved  best",
         *(f"{fit.activation.spec:<{width}}  {fit.solved:>6.0%}  {fit.correct.max()} of 4" for fit in fits),
@@ -68,7 +72,7 @@ def decision_regions(fits: Sequence[XorFit]) -> Figure:
             axes.set_ylabel("" if index % columns else "$x_2$")
         regions = [Patch(color=colour, label=name) for name, colour in _REGIONS.items()]
         marks = [
-            Line2D([], [], linestyle="", label=f"XOR = {label:+}", **mark) for label, mark in _MARKS.items()
+            Line2D([], [], linestyle="", label=f"XOR = ${label:+}$", **mark) for label, mark in _MARKS.items()
         ]
         figure.legend(handles=[*regions, *marks], loc="outside lower center", ncols=4, columnspacing=1)
     return figure

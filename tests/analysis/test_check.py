@@ -41,7 +41,8 @@ def test_the_catalogue_passes(name):
         "abs(x + 1) - abs(x - 1)",  # cancels
         "softmax(axis=2)",
         lambda x: x * jax.nn.sigmoid(x.astype(jnp.float32)).astype(x.dtype),  # never better than float32
-        jax.nn.silu,  # rounds at every step in half precision
+        lambda x: x * jnp.cos(3 * x),  # rounds at every step in half precision
+        "x*(1 + tanh(clip(x, -9, 9)**3/20))",  # its derivatives end in rounding noise
     ],
 )
 def test_correct_functions_raise_no_alarm(spec):
