@@ -56,7 +56,7 @@ class Study:
         module: ModelName | None = None,
         functions: Sequence[str | Activation] = (),
     ) -> TrainedModel:
-        """A finished run's model. By default: the activation and rate chosen on validation, and the first seed.
+        """A finished run's model: by default, the first seed of what was best on validation.
 
         A work folder holds no code. Give your own model as `module`, and your own activations as `activation`
         or among `functions`, unless they are still at the relative path that the config named.

@@ -1,11 +1,11 @@
 """The one exception for a user's mistake."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 
 class UsageError(ValueError):
-    """A mistake that the user can fix. The message names the cause and the fix; the command line exits with 2."""
+    """A user's mistake. The message names the cause and the fix, and the command line exits with 2."""
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> UsageError:
@@ -16,7 +16,7 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> UsageError:
     return UsageError(f"Unknown {kind} {name!r}. {hint}")
 
 
-def require_choice(key: str, value: object, choices: Iterable[str]) -> None:
+def require_choice(key: str, value: object, choices: Collection[str]) -> None:
     if value not in choices:
         raise unknown(key, value, choices)
 

@@ -23,6 +23,8 @@ def read(settings: DataSettings) -> Source:
         return read_photograph(settings.image_size)
     if settings.name.startswith("tfds:"):
         return read_prepared(settings)
+    if settings.name == "file" and not settings.path:
+        raise UsageError("data.name=file needs data.path: an .npz, a CSV or TSV table, or a folder.")
     if not settings.path:
         return _read_downloaded(settings.name)
     path = Path(settings.path).expanduser()

@@ -39,8 +39,6 @@ class DataSettings:
             value = getattr(self, key)
             if not isinstance(value, int) or value < 0:
                 raise UsageError(f"data.{key} is {value!r}. Give a whole number, or 0 for the default.")
-        if self.name == "file" and not self.path:
-            raise UsageError("data.name=file needs data.path: an .npz, a CSV or TSV table, or a folder.")
         if self.name in ("digits", "photograph") and self.path:
             raise UsageError(
                 f"data.path is set, but {self.name} is built in and reads no file. "

@@ -55,13 +55,19 @@ def _convolve_patches(x: jax.Array, kernel: jax.Array, stride: int, pads: list[t
     pixels = windows(x.shape[:2], pads, (size, size), (stride, stride))
     # On a small map, most taps only ever see padding.
     tap_rows, tap_columns = (slice(used.min(), used.max() + 1) for used in np.nonzero(pixels != PADDING)[2:])
-    pixels, kernel = pixels[:, :, tap_rows, tap_columns, None], kernel[tap_rows, tap_columns]
+    pixels, kernel = pixels[:, :, tap_rows, tap_columns], kernel[tap_rows, tap_columns]
     height, width = pixels.shape[:2]
 
-    # With the batch last, what is copied is long runs of memory even when the channels are few.
-    values = np.where(pixels == PADDING, PADDING, pixels * channels + np.arange(channels))
-    patches = take_rows(x.swapaxes(2, 3).reshape(-1, batch), np.moveaxis(values, 1, -1))
+    if channels <= FEW_CHANNELS:
+        # With the batch last, what is copied is still long runs of memory.
+        pixels = pixels[..., None]
+        values = np.where(pixels == PADDING, PADDING, pixels * channels + np.arange(channels))
+        patches = take_rows(x.swapaxes(2, 3).reshape(-1, batch), np.moveaxis(values, 1, -1))
+        patches, order = patches.reshape(height, -1, width * batch), "hkn"
+    else:
+        patches = take_rows(x.reshape(-1, batch * channels), pixels)
+        patches = patches.reshape(height, width, -1, batch, channels).swapaxes(2, 3)
+        patches, order = patches.reshape(height, width * batch, -1), "hnk"
     # One product per row of the output: the kernel's gradient is then short sums, which share the cores.
     kernels = stored(jnp.broadcast_to(kernel, (height, *kernel.shape)).reshape(height, -1, features))
-    y = jnp.einsum("hkn,hkf->hnf", patches.reshape(height, -1, width * batch), kernels)
-    return y.reshape(height, width, batch, features)
+    return jnp.einsum(f"{order},hkf->hnf", patches, kernels).reshape(height, width, batch, features)

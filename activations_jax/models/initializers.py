@@ -43,7 +43,7 @@ class Initializer:
         self._sites: dict[tuple[str, ...], _Site] = {}
         self.activations: list[Activation] = []  # of the model's layers, in order
 
-        def init(key: jax.Array) -> Variables:
+        def init(key: jax.Array) -> Any:
             self.activations = []
             with nn.intercept_methods(self._note_layer):
                 return model.init(key, np.zeros((1, *input_shape), np.float32), False)
@@ -116,6 +116,11 @@ class Initializer:
 def seed_key(seed: int) -> np.ndarray:
     """`jax.random.PRNGKey(seed)`, without a compilation."""
     return np.array([0, seed], np.uint32)
+
+
+def fixed_streams() -> dict[str, Any]:
+    """Random numbers for a pass in training mode that trains nothing."""
+    return {"dropout": seed_key(0)}
 
 
 def _has_default_kernel(module: nn.Module) -> bool:

@@ -38,7 +38,7 @@ def describe_study(plan: Plan, constant: dict[str, float]) -> dict[str, Any]:
     return {
         "format_version": FORMAT_VERSION,
         "name": settings.name,
-        "command": _command(settings.name, config),
+        "command": _command(plan.asked),
         "config": {**unflatten_dict(config, sep="."), "published": published},
         "setting": {**setting, "data.checksum": dataset.checksum},
         "metric": settings.train.metric,
@@ -84,13 +84,12 @@ def _as_json(settings: Settings) -> dict[str, Any]:
     return config
 
 
-def _command(name: str, config: dict[str, Any]) -> str:
+def _command(asked: Settings) -> str:
     """The bundled config of that name, or else the defaults, and an override for each key that differs."""
-    source, _, preset = name.partition(":")
-    base = name if source in bundled_configs() and preset in ("", "cpu") else None
+    base = asked.name if asked.name in bundled_configs() else None
     start = _as_json(with_activations(resolve(load_config(base))))
     words = ["activations-jax", "run", *([f"--config={base}"] if base else [])]
-    for key, value in config.items():
+    for key, value in _as_json(asked).items():
         if value != start[key] and key not in ("notes", "published"):
             text = ",".join(map(str, value)) if isinstance(value, list) else value
             words.append(f"--config.{key}={shlex.quote(str(text))}")

@@ -6,15 +6,15 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from activations_jax.functions import Activation, prelu
+from activations_jax.functions import Activation, get
 from activations_jax.models.build import ModelName, users_model
-from activations_jax.models.initializers import Initializer, seed_key
+from activations_jax.models.initializers import Initializer, fixed_streams
 
 _GRID = np.sinh(np.linspace(-7, 7, 200) + 0.0123).astype(np.float32)  # dense near 0, and out to ±550
 
 
 def of_activation(activation: Activation) -> list[float]:
-    """Values and gradients, at the parameters' starts and away from them. Empty where the spec says it all."""
+    """Values and gradients, at the parameters' starts and off them. Empty where the spec says it all."""
     if not activation.definition.from_user:
         return []
 
@@ -33,7 +33,7 @@ def of_activation(activation: Activation) -> list[float]:
 
 def of_model(name: ModelName, input_shape: tuple[int, ...], outputs: int) -> list[float]:
     """What the model starts from, and what it computes in both modes from fixed weights and inputs."""
-    model = users_model(name, prelu, outputs)
+    model = users_model(name, get("prelu(alpha=learn(0.25, per='layer'))"), outputs)
     random = np.random.default_rng(0)
     variables = Initializer(model, input_shape, "lecun")(0)
     starts = [[leaf.size, np.abs(leaf).mean()] for leaf in jax.tree.leaves(variables)]
@@ -43,7 +43,7 @@ def of_model(name: ModelName, input_shape: tuple[int, ...], outputs: int) -> lis
     )
 
     def sample(variables: dict[str, Any], x: jax.Array) -> Any:
-        trained, changed = model.apply(variables, x, True, mutable=True, rngs={"dropout": seed_key(0)})
+        trained, changed = model.apply(variables, x, True, mutable=True, rngs=fixed_streams())
         results = [trained, model.apply(variables, x, False), changed.get("batch_stats", {})]
         return jax.tree.map(lambda y: jnp.abs(y).reshape(len(y), -1).mean(-1)[:8], results)
 

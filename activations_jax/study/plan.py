@@ -4,6 +4,7 @@ import dataclasses
 import itertools
 import math
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import flax.linen as nn
@@ -32,7 +33,8 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Plan:
-    settings: Settings  # with nothing left at `auto`, and activations in place of specs
+    asked: Settings  # with activations in place of specs
+    settings: Settings  # and with nothing left at `auto`
     task: Task
     candidates: dict[str, Candidate]  # by canonical spec
 
@@ -44,9 +46,17 @@ class Plan:
     def runs(self) -> list[RunKey]:
         return list(itertools.product(self.candidates, self.settings.optimizer.learning_rates, self.seeds))
 
+    def missing(self, finished: Iterable[Sequence]) -> dict[str, list[RunKey]]:
+        """The runs that are not among `finished`, by activation."""
+        done, missing = set(map(tuple, finished)), dict[str, list[RunKey]]()
+        for key in self.runs:
+            if key not in done:
+                missing.setdefault(key[0], []).append(key)
+        return missing
+
 
 def make_plan(settings: Settings) -> Plan:
-    settings = with_activations(settings)
+    asked = settings = with_activations(settings)
     dataset = data.load(settings.data)
     loss, metric = choose_loss_and_metric(settings.train, dataset)
     settings = dataclasses.replace(
@@ -63,9 +73,10 @@ def make_plan(settings: Settings) -> Plan:
     ):
         raise UsageError(
             "No layer of the model uses the activation under study, so there is nothing to compare. Put "
-            f"'{STUDIED}' in model.dense_activation or model.conv_activation, or call activation() in your model."
+            f"'{STUDIED}' in model.dense_activation or model.conv_activation, or call activation() in your "
+            "own model."
         )
-    return Plan(settings, task, candidates)
+    return Plan(asked, settings, task, candidates)
 
 
 def with_activations(settings: Settings) -> Settings:
@@ -90,6 +101,12 @@ def group_size(runs: int, most: int) -> int:
     return math.ceil(runs / math.ceil(runs / most))
 
 
+def in_groups(keys: list[RunKey], size: int) -> list[list[RunKey]]:
+    """A short last group is filled up with its last run."""
+    padded = keys + keys[-1:] * (-len(keys) % size)
+    return [padded[first : first + size] for first in range(0, len(padded), size)]
+
+
 def _candidate(activation: Activation, settings: Settings, task: Task) -> Candidate:
     model = build_model(settings.model, activation, task.input_shape, task.dataset.outputs)
     try:
@@ -99,6 +116,6 @@ def _candidate(activation: Activation, settings: Settings, task: Task) -> Candid
         raise
     except Exception as error:  # whatever a user's model or function raises
         raise UsageError(
-            f"{type(model).__name__} with {activation.spec} failed when called as (x, train) on inputs of shape "
-            f"{task.input_shape}, with {type(error).__name__}: {error}"
+            f"{type(model).__name__} with {activation.spec} failed when called as (x, train) on inputs "
+            f"of shape {task.input_shape}, with {type(error).__name__}: {error}"
         ) from error

@@ -12,7 +12,7 @@ import platformdirs
 from tqdm.auto import tqdm
 
 from activations_jax.study.description import default_folder_name, describe_study
-from activations_jax.study.plan import Plan, group_size
+from activations_jax.study.plan import Plan, group_size, in_groups
 from activations_jax.study.results import RunKey
 from activations_jax.study.workfolder import WorkFolder, locked
 from activations_jax.training import checkpoints, hosts
@@ -45,44 +45,33 @@ class Runner:
 
     def run(self, until_done: contextlib.ExitStack) -> None:
         """The folder stays locked until the caller closes `until_done`."""
-        groups = hosts.from_first(lambda: self._open(until_done))
-        steps = self.plan.task.steps * sum(map(len, groups))
-        with tqdm(
-            total=steps, unit="step", unit_scale=True, smoothing=0.02, disable=not (steps and hosts.is_first()),
-            mininterval=0.2 if sys.stderr.isatty() else 5,
-        ) as bar:  # fmt: skip
-            for of_one_activation in groups:
-                spec = of_one_activation[0][0][0]
+        finished, sizes = hosts.from_first(lambda: self._open(until_done))
+        groups = {spec: in_groups(keys, sizes[spec]) for spec, keys in self.plan.missing(finished).items()}
+        task = self.plan.task
+        with _progress_bar(task.steps * sum(map(len, groups.values()))) as bar:
+            for spec in groups:
                 bar.set_description(spec[:30])
-                candidate = self.plan.candidates[spec]
+                each = self.plan.candidates[spec]
                 with self.timed("compilation"):
-                    programs = Programs(
-                        candidate.model, self.plan.task, candidate.initializer, candidate.capacity,
-                        len(of_one_activation[0]),
-                    )  # fmt: skip
-                for group in of_one_activation:
-                    self._train_group(programs, [tuple(key) for key in group], bar)
-        if steps and hosts.is_first():
+                    programs = Programs(each.model, task, each.initializer, each.capacity, sizes[spec])
+                for group in groups[spec]:
+                    self._train_group(programs, group, bar)
+        if groups and hosts.is_first():
             self.folder.write_info(seconds=self.timed.seconds)
 
-    def _open(self, until_done: contextlib.ExitStack) -> list[list[list[list]]]:
-        """The missing runs, by activation and group. A short last group repeats its last run."""
+    def _open(self, until_done: contextlib.ExitStack) -> list[Any]:
+        """The runs that are finished, and the size of each activation's groups."""
         until_done.enter_context(locked(self.workdir))
         self.folder = WorkFolder(self.workdir, self.info)
-        finished, missing = set(self.folder.finished), dict[str, list[list]]()
-        for key in self.plan.runs:
-            if key not in finished:
-                missing.setdefault(key[0], []).append(list(key))
         sizes = {
             spec: group_size(len(keys), self.plan.candidates[spec].capacity.runs)
-            for spec, keys in missing.items()
+            for spec, keys in self.plan.missing(self.folder.finished).items()
         }
         dataset = self.plan.task.dataset
-        data: dict[str, Any] = {"test_targets": dataset.test.targets, "constant_scores": self.constant_scores}
-        sizes = self.folder.begin(
-            self.plan.seeds, sizes, data | ({"picture": dataset.picture.pixels} if dataset.picture else {})
-        )
-        return [_in_groups(keys, sizes[spec]) for spec, keys in missing.items()]
+        arrays = {"test_targets": dataset.test.targets, "constant_scores": self.constant_scores}
+        if dataset.picture:
+            arrays["picture"] = dataset.picture.pixels
+        return [list(map(list, self.folder.finished)), self.folder.begin(self.plan.seeds, sizes, arrays)]
 
     def _train_group(self, programs: Programs, group: Sequence[RunKey], bar: tqdm) -> None:
         task, (_, rates, seeds) = self.plan.task, zip(*group, strict=True)
@@ -107,6 +96,7 @@ class Runner:
                 self.folder.record(keys, results)
 
 
-def _in_groups(keys: list[list], size: int) -> list[list[list]]:
-    padded = keys + keys[-1:] * (-len(keys) % size)
-    return [padded[first : first + size] for first in range(0, len(padded), size)]
+def _progress_bar(steps: int) -> tqdm:
+    interval = 0.2 if sys.stderr.isatty() else 5  # a log file needs few lines
+    hidden = not steps or not hosts.is_first()
+    return tqdm(total=steps, unit="step", smoothing=0.02, mininterval=interval, disable=hidden)

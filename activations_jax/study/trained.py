@@ -33,7 +33,7 @@ class TrainedModel:
     precision: str
 
     def predict(self, raw: Any) -> np.ndarray:
-        """Your own labels or units, for inputs as they were in your data: an array, a table or image files."""
+        """Your own labels or units, for inputs as your data had them: an array, a table or image files."""
         return self.objective.preprocessing.decode(self.outputs(raw))
 
     def outputs(self, raw: Any) -> np.ndarray:

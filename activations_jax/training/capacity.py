@@ -17,7 +17,7 @@ import psutil
 
 from activations_jax.errors import UsageError
 from activations_jax.models.feature_maps import on_cpu
-from activations_jax.models.initializers import Variables, seed_key
+from activations_jax.models.initializers import Variables, fixed_streams
 from activations_jax.training.task import Task
 
 CPU_CACHE_BYTES = 48e6  # a group of runs that outgrows the cache is slower than its runs one by one
@@ -38,7 +38,7 @@ def measure_capacity(model: nn.Module, task: Task, shapes: Variables) -> Capacit
     batch = task.batch_size // jax.device_count()
 
     def forward(variables: Variables, x: jax.Array) -> jax.Array:
-        return model.apply(variables, x, True, mutable=True, rngs={"dropout": seed_key(0)})[0]
+        return model.apply(variables, x, True, mutable=True, rngs=fixed_streams())[0]
 
     traced = jax.make_jaxpr(forward)(shapes, jax.ShapeDtypeStruct((batch, *task.input_shape), np.float32))
     if (returned := [each.shape for each in traced.out_avals]) != [(batch, task.dataset.outputs)]:
@@ -47,7 +47,7 @@ def measure_capacity(model: nn.Module, task: Task, shapes: Variables) -> Capacit
             f"{(batch, task.dataset.outputs)}, and returned {', '.join(map(str, returned))}."
         )
     products = list(_products(traced.jaxpr))
-    # Weights come with gradients and two moments; each product's result, with what follows it and their gradients.
+    # Weights come with gradients and two moments; a product's result, with an activation and gradients.
     weight_bytes = 4 * tree_bytes(shapes)
     batch_bytes = 4 * sum(tree_bytes(each.outvars[0].aval) for each in products) + 1
     # On a CPU, lax.conv is 30 times slower under grad in a loop, and twice as slow under vmap.

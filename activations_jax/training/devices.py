@@ -12,10 +12,18 @@ from activations_jax.errors import UsageError
 AXIS = "devices"
 
 
-def lower(function: Callable, *arguments: Any, donate_first: bool = False) -> Any:
-    """pmap `function` for replicated arguments shaped like these. `.compile()` then gives the program."""
+def prepare(function: Callable, *arguments: Any, donate_first: bool = False) -> Callable[[], Any]:
+    """pmap `function` for replicated arguments shaped like these. Calling the result compiles it."""
     parallel = jax.pmap(function, axis_name=AXIS, donate_argnums=(0,) if donate_first else ())
-    return parallel.lower(*stacked_shapes(arguments, jax.local_device_count()))
+    if jax.process_count() > 1:
+        return lambda: parallel  # across hosts, pmap can only compile on its first call
+    return parallel.lower(*stacked_shapes(arguments, jax.local_device_count())).compile
+
+
+def scratch_bytes(program: Any) -> int:
+    """What a compiled program needs besides its arguments; 0 where that is not known yet."""
+    analysis = program.memory_analysis() if isinstance(program, jax.stages.Compiled) else None
+    return analysis.temp_size_in_bytes if analysis else 0
 
 
 def over_runs(function: Callable, runs: int, in_axes: tuple[int | None, ...]) -> Callable:

@@ -1,7 +1,7 @@
 """What each activation layer of any model does to a fixed batch of training examples.
 
 A unit is a feature of a dense layer or a channel of a convolution. It is dead if no input in the batch gets
-a gradient through it. It is saturated if it is not dead, but nearly all its inputs lie where the curve is flat.
+a gradient through it. It is saturated if it is not dead, but nearly all its inputs are on a flat stretch.
 """
 
 import functools
@@ -16,7 +16,7 @@ from flax.traverse_util import flatten_dict
 
 from activations_jax.analysis.sampling import curve
 from activations_jax.functions import Activation
-from activations_jax.models.initializers import Variables, seed_key
+from activations_jax.models.initializers import Variables, fixed_streams
 from activations_jax.models.layer import Layer, learned_values
 from activations_jax.training.loop import predict
 from activations_jax.training.task import Task
@@ -32,7 +32,8 @@ QUANTILES, CURVE_POINTS = 33, 65
 
 class Probe:
     def __init__(self, model: nn.Module, task: Task, most_examples: int):
-        self.model, self.task = model, task
+        self.task = task
+        self._predict = functools.partial(predict, model, task.objective, task.train.precision)
         rows = _spread(len(task.dataset.train.targets), min(most_examples, MOST_EXAMPLES))
         self.batch = tuple(array[rows] for array in task.dataset.train)
         self.epochs = np.unique(np.linspace(0, task.train.epochs, MOST_PROBES + 1).round()).astype(int)
@@ -66,12 +67,12 @@ class Probe:
     def _measure(self, variables: Variables, inputs: jax.Array, targets: jax.Array) -> dict[str, jax.Array]:
         def loss(nudges: Variables) -> tuple[jax.Array, Variables]:
             self._layers = []
+            nudged = {**variables, **nudges}
             # In training mode: before training, batch norm's running statistics say nothing yet.
             with nn.intercept_methods(self._tap):
-                predictions, collections = predict(
-                    self.model, self.task.objective, self.task.train.precision, {**variables, **nudges}, inputs, True,
-                    mutable=True, rngs={"dropout": seed_key(0)},
-                )  # fmt: skip
+                predictions, collections = self._predict(
+                    nudged, inputs, True, mutable=True, rngs=fixed_streams()
+                )
             return self.task.objective.losses(predictions, targets).mean(), collections
 
         shapes = jax.eval_shape(loss, {})[1].get("perturbations", {})
@@ -81,7 +82,10 @@ class Probe:
         # A layer inside nn.scan cannot report.
         taps = {f"tap{index}": layer for index, layer in enumerate(self._layers) if f"tap{index}" in seen}
         self._layers = list(taps.values())
-        layers = [_summarise(*layer[1:], *seen[tap][0], gradients[tap]) for tap, layer in taps.items()]
+        layers = [
+            _summarise(activation, batch_axis, gradients[tap], *seen[tap][0])
+            for tap, (_, activation, batch_axis) in taps.items()
+        ]
         return jax.tree.map(lambda *each: jnp.stack(each), *layers) if layers else {}
 
     def _tap(self, call: Callable, args: Sequence, kwargs: dict, context: Any) -> Any:
@@ -99,7 +103,7 @@ def _by_tap(tree: Variables) -> dict[str, Any]:
 
 
 def _summarise(
-    activation: Activation, batch_axis: int, x: jax.Array, raw: Variables, gradient: jax.Array
+    activation: Activation, batch_axis: int, gradient: jax.Array, x: jax.Array, raw: Variables
 ) -> dict[str, jax.Array]:
     x, values = x.astype(jnp.float32), learned_values(activation, raw, batch_axis)
     inputs = x.ravel()[np.random.default_rng(0).integers(x.size, size=SAMPLED_INPUTS)]

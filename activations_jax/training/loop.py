@@ -48,7 +48,7 @@ def predict(
     """The predictions for a batch of stored inputs, and the collections that `mutable` lets change."""
     x = objective.preprocessing.normalize(inputs).astype(precision)
     outputs, changed = model.apply(_in_precision(variables, precision), x, train, **options)
-    return objective.predictions(outputs.astype(jnp.float32)), changed
+    return objective.predictions(outputs.astype(jnp.float32)), dict(changed)
 
 
 def train_step(
@@ -58,7 +58,9 @@ def train_step(
     key = jax.random.fold_in(state.key, step)
     inputs, targets = _take(data, rows)
     if task.augment:
-        inputs = flip_and_crop(inputs, random_bits(key, devices.own_share(jnp.arange(len(rows), dtype=jnp.uint32))))
+        inputs = flip_and_crop(
+            inputs, random_bits(key, devices.own_share(jnp.arange(len(rows), dtype=jnp.uint32)))
+        )
     parameters = state.variables["params"]
     mutable = [name for name in state.variables if name != "params"]
 
@@ -97,10 +99,12 @@ def evaluation_step(
     predictions, _ = predict(
         model, task.objective, task.train.precision, variables, inputs, False, mutable=[]
     )
-    return jax.lax.all_gather((predictions, task.objective.losses(predictions, targets)), devices.AXIS, tiled=True)
+    return jax.lax.all_gather(
+        (predictions, task.objective.losses(predictions, targets)), devices.AXIS, tiled=True
+    )
 
 
-def _take(data: Split, rows: jax.Array) -> Split:
+def _take(data: Split, rows: jax.Array) -> tuple[jax.Array, jax.Array]:
     return jax.tree.map(lambda x: x.at[devices.own_share(rows)].get(mode="promise_in_bounds"), data)
 
 

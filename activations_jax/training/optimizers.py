@@ -74,7 +74,7 @@ class RPropState(NamedTuple):
 
 
 def scale_by_rprop(rate: jax.Array) -> optax.GradientTransformation:
-    """RProp without backtracking (iRprop−), as PyTorch has it. `optax.rprop` applies each update a step late."""
+    """RProp without backtracking (iRprop−). `optax.rprop` applies each update a step late."""
 
     def init(parameters: Any) -> RPropState:
         return RPropState(optax.tree.ones_like(parameters), optax.tree.zeros_like(parameters))

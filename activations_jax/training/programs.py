@@ -2,6 +2,7 @@
 
 import functools
 import math
+import operator
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -36,20 +37,18 @@ class Programs:
         state = self._start.eval_shape(variables, np.zeros(runs, np.float32), np.zeros((runs, 2), np.uint32))
         rows, number = np.zeros((self.steps_per_call, runs, task.batch_size), np.int32), np.int32(0)
         evaluated = np.zeros(self._evaluation_rows, np.int32)
-        lowered = [
-            devices.lower(
+        compilers = [
+            devices.prepare(
                 self._train_steps, state, task.data_shapes, rows, number, number, donate_first=True
             ),
-            devices.lower(self._evaluation_steps, variables, task.data_shapes, evaluated, number),
-            *([self.probe.lower(variables)] if self.probe else []),
+            devices.prepare(self._evaluation_steps, variables, task.data_shapes, evaluated, number),
+            *([self.probe.lower(variables).compile] if self.probe else []),
         ]
         with ThreadPoolExecutor() as threads:
-            self._train, self._evaluate, *self._probe = threads.map(lambda each: each.compile(), lowered)
+            self._train, self._evaluate, *self._probe = threads.map(operator.call, compilers)
         # The host holds the starting weights, the best so far and a copy to compare.
         weights = tree_bytes(state) + 3 * tree_bytes(variables)
-        require_memory(
-            weights, self._train.memory_analysis().temp_size_in_bytes, tree_bytes(task.data_shapes), task
-        )
+        require_memory(weights, devices.scratch_bytes(self._train), tree_bytes(task.data_shapes), task)
 
     def start(self, rates: Sequence[float], seeds: Sequence[int]) -> loop.State:
         by_seed = {seed: self.initializer(seed) for seed in set(seeds)}
@@ -64,7 +63,7 @@ class Programs:
         return jax.block_until_ready(self._train(state, self.task.device_data, *arguments))
 
     def evaluate(self, variables: Variables, split: str) -> tuple[np.ndarray, np.ndarray]:
-        """Predictions (runs, examples, outputs) and losses (runs, examples), from variables on the devices."""
+        """Predictions (runs, examples, outputs) and losses (runs, examples), from replicated variables."""
         rows, (batches, batch) = self.task.rows(split), self._evaluation_rows
         parts = []
         for first in range(0, len(rows), batches * batch):
@@ -84,13 +83,17 @@ class Programs:
     def _train_steps(
         self, state: loop.State, data: Split, rows: jax.Array, first: jax.Array, count: jax.Array
     ) -> loop.State:
-        step = devices.over_runs(functools.partial(loop.train_step, self.model, self.task), self.runs, (0, None, 0, None))
+        step = devices.over_runs(
+            functools.partial(loop.train_step, self.model, self.task), self.runs, (0, None, 0, None)
+        )
         return _repeat(
             lambda index, state: step(state, data, rows[index], first + index), state, count, len(rows)
         )
 
     def _evaluation_steps(self, variables: Variables, data: Split, rows: jax.Array, count: jax.Array) -> Any:
-        step = devices.over_runs(functools.partial(loop.evaluation_step, self.model, self.task), self.runs, (0, None, None))
+        step = devices.over_runs(
+            functools.partial(loop.evaluation_step, self.model, self.task), self.runs, (0, None, None)
+        )
 
         def fill(index: jax.Array, results: Any) -> Any:
             write = functools.partial(
@@ -111,5 +114,5 @@ def _evaluation_rows(task: Task, capacity: Capacity) -> tuple[int, int]:
 
 
 def _repeat(body: Callable, carry: Any, count: jax.Array, most: int) -> Any:
-    """A scan whose length is an argument, so that an epoch's shorter last call needs no second compilation."""
+    """A scan whose length is an argument, so that an epoch's shorter last call needs no compilation."""
     return body(np.int32(0), carry) if most == 1 else jax.lax.fori_loop(0, count, body, carry)

@@ -1,4 +1,4 @@
-"""The work that every contender does. Inputs are random bytes, since speed does not depend on their values."""
+"""The work that every contender does. Inputs are random bytes: speed does not depend on their values."""
 
 import json
 import sys
@@ -40,7 +40,9 @@ class Case:
         hidden = {"small": (1024, 1024), "paper_cifar10": (4096, 4096)}.get(self.model, self.hidden)
         layers: list[tuple] = []
         if self.model == "resnet":
-            blocks = [("block", 16 * 2**stage, 2 if stage and not n else 1) for stage in range(3) for n in range(3)]
+            blocks = [
+                ("block", 16 * 2**stage, 2 if stage and not n else 1) for stage in range(3) for n in range(3)
+            ]
             return [("conv", 16, 3, 1), *norm, *activation, *blocks, ("average",), ("dense", 10)]
         if self.model == "small":
             for index, channels in enumerate((64, 192, 384, 256, 256)):

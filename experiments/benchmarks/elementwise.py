@@ -36,7 +36,10 @@ def in_torch(name, compiled):
     function = stock.get(name) or getattr(torch.nn.functional, name)
     function = torch.compile(lambda x, inner=function: inner(x)) if compiled else function
     torch.compiler.reset()
-    inputs, weights = torch.tensor(x, device=device, requires_grad=True), torch.tensor(cotangent, device=device)
+    inputs, weights = (
+        torch.tensor(x, device=device, requires_grad=True),
+        torch.tensor(cotangent, device=device),
+    )
     return lambda: torch.autograd.grad(function(inputs), inputs, weights)[0][0].item()
 
 

@@ -71,11 +71,17 @@ def start(key):
 def step(state, images, labels, rows):
     parameters, statistics, optimizer_state, key = state
     key, dropout_key, augment_key = jax.random.split(key, 3)
-    x = jax.vmap(augment)(images[rows], jax.random.split(augment_key, len(rows))) if case.augment else images[rows]
+    x = (
+        jax.vmap(augment)(images[rows], jax.random.split(augment_key, len(rows)))
+        if case.augment
+        else images[rows]
+    )
 
     def loss(parameters):
         variables = {"params": parameters, **statistics}
-        logits, changed = Network().apply(variables, x / 255, mutable=list(statistics), rngs={"dropout": dropout_key})
+        logits, changed = Network().apply(
+            variables, x / 255, mutable=list(statistics), rngs={"dropout": dropout_key}
+        )
         return optax.softmax_cross_entropy_with_integer_labels(logits, labels[rows]).mean(), changed
 
     gradients, statistics = jax.grad(loss, has_aux=True)(parameters)

@@ -57,7 +57,9 @@ LAYERS = {
 def augment(x):
     margin, count = case.side // 8, len(x)
     x = functional.pad(x, (0, 0, margin, margin, margin, margin))
-    rows, columns = torch.randint(2 * margin + 1, (2, count, 1), device=device) + torch.arange(case.side, device=device)
+    rows, columns = torch.randint(2 * margin + 1, (2, count, 1), device=device) + torch.arange(
+        case.side, device=device
+    )
     columns = torch.where(torch.rand(count, 1, device=device) < 0.5, columns, columns.flip(1))
     return x[torch.arange(count, device=device)[:, None, None], rows[:, :, None], columns[:, None]]
 

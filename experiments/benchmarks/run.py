@@ -59,7 +59,9 @@ def commands(name: str, options: argparse.Namespace) -> dict[str, list[str]]:
     }
     if name == "elementwise" or CASES[name].augment:
         del peers["keras"]
-    ours = {"ours": sys.executable} | ({"ours, other JAX": options.other_python} if options.other_python else {})
+    ours = {"ours": sys.executable} | (
+        {"ours, other JAX": options.other_python} if options.other_python else {}
+    )
     return {label: [python, *script("ours.py", "ours")] for label, python in ours.items()} | {
         label: command for label, command in peers.items() if label in options.peers
     }
@@ -82,9 +84,12 @@ def compare(name: str, options: argparse.Namespace) -> None:
     best = {label: min(each, key=lambda figures: figures["seconds"]) for label, each in rounds.items()}
     print(f"\n{name:<18}{'time':>12}{'÷ ours':>8}{'compile':>10}{'evaluate':>10}{'memory':>11}")
     for label, figures in best.items():
-        apart = "".join(f"{figures[key]:8.1f} s" if key in figures else " " * 10 for key in ("compilation", "evaluation"))
+        apart = "".join(
+            f"{figures[key]:8.1f} s" if key in figures else " " * 10 for key in ("compilation", "evaluation")
+        )
         ratio = figures["seconds"] / best["ours"]["seconds"]
-        print(f"  {label:<16}{1e3 * figures['seconds']:9.2f} ms{ratio:8.2f}{apart}{figures['memory'] / 2**30:7.2f} GiB")
+        milliseconds, memory = 1e3 * figures["seconds"], figures["memory"] / 2**30
+        print(f"  {label:<16}{milliseconds:9.2f} ms{ratio:8.2f}{apart}{memory:7.2f} GiB")
     if name == "elementwise":
         print(f"\n{'ms':<18}" + "".join(f"{each:>9}" for each in ELEMENTWISE))
         for label, figures in best.items():
@@ -93,7 +98,9 @@ def compare(name: str, options: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     everything = [*CASES, "elementwise"]
     parser.add_argument("cases", nargs="*", metavar="CASE", help=f"default: all of {', '.join(everything)}")
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS)

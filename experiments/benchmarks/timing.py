@@ -7,7 +7,7 @@ from cases import PEER_SECONDS, Case, answer
 
 
 def time_peer(case: Case, new_run: Callable[[int], Callable[[int, int], None]]) -> None:
-    """`new_run(seed)` builds a model, and gives a function that takes steps [first, last) and waits for them."""
+    """`new_run(seed)` builds a model. What it returns takes steps [first, last) and waits for them."""
     started = time.perf_counter()
     if case.whole_study:
         for seed in range(case.seeds):

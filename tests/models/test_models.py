@@ -1,0 +1,129 @@
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import activations_jax as aj
+from activations_jax.models.build import ModelSettings, build_model
+from activations_jax.models.initializers import Initializer
+
+CIFAR, MNIST = (32, 32, 3), (28, 28, 1)
+
+
+def initializer(shape=CIFAR, activation="relu", **settings):
+    settings = ModelSettings(**settings)
+    model = build_model(settings, aj.get(activation), shape, 10)
+    return Initializer(model, shape, settings.init, settings.init_scale)
+
+
+def count(tree):
+    return sum(leaf.size for leaf in jax.tree.leaves(tree))
+
+
+def test_the_paper_networks_have_the_published_sizes():
+    assert count(initializer(name="alexnet", variant="paper_cifar10").shapes) == 58_327_818
+    assert count(initializer(MNIST, name="alexnet", variant="paper_mnist").shapes) == 21_622_154
+
+
+@pytest.mark.parametrize(("depth", "millions"), [("20", 0.27), ("32", 0.46), ("56", 0.85)])
+def test_resnets_have_the_published_sizes(depth, millions):
+    assert round(count(initializer(name="resnet", variant=depth).shapes["params"]) / 1e6, 2) == millions
+
+
+def test_each_layer_can_have_its_own_activation():
+    convolutions = ("studied", "tanh", "studied", "elu", "x*x")
+    used = initializer(
+        activation="gcu", name="alexnet", conv_activation=convolutions, dense_activation=("relu",)
+    )
+    assert used.activations == [aj.get(spec) for spec in ("gcu", "tanh", "gcu", "elu", "x*x", "relu", "relu")]
+
+
+def test_small_alexnet_is_the_textbook_network():
+    class Textbook(nn.Module):
+        @nn.compact
+        def __call__(self, x):
+            for layer, channels in enumerate((8, 24, 48, 32, 32)):
+                x = jax.nn.mish(nn.Conv(channels, (3, 3))(x))
+                x = nn.max_pool(x, (2, 2), (2, 2)) if layer in (0, 1, 4) else x
+            x = jax.nn.mish(nn.Dense(1024)(x.reshape(len(x), -1)))
+            x = jax.nn.mish(nn.Dense(1024)(x))
+            return nn.Dense(10)(x)
+
+    shape = (17, 20, 3)
+    model = build_model(ModelSettings("alexnet", width=0.125), aj.mish, shape, 10)
+    variables = Initializer(model, shape, "critical")(0)
+    parameters = {**variables["params"], **variables["params"]["MLP_0"]}
+    x = np.random.default_rng(0).standard_normal((3, *shape), np.float32)
+    ours = jax.jit(lambda variables: model.apply(variables, x, False))(variables)
+    np.testing.assert_allclose(ours, jax.jit(Textbook().apply)({"params": parameters}, x), atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("scheme", "activation", "first", "second"),
+    [
+        ("lecun", "relu", 1 / 400, 1 / 300),
+        ("he", "tanh", 2 / 400, 2 / 300),
+        ("glorot", "relu", 2 / 700, 2 / 500),
+        ("matched", "relu", 1 / 400, 2 / 300),
+        ("matched", "3*x", 1 / 400, 1 / 9 / 300),
+        ("critical", "relu", 1 / 400, 2 / 300),
+        ("siren", "sine", (30 / 400) ** 2 / 3, 6 / 300 / 3),
+    ],
+)
+def test_initial_variances(scheme, activation, first, second):
+    parameters = initializer((400,), activation, hidden=(300, 200), init=scheme, init_scale=0.5)(0)["params"]
+    variances = [parameters[layer]["kernel"].var() for layer in ("Dense_0", "Dense_1")]
+    np.testing.assert_allclose(variances, np.array([first, second]) / 4, rtol=0.02)
+
+
+@pytest.mark.parametrize("scheme", ["matched", "critical"])
+def test_fitted_initialisers_keep_the_variance_through_depth(scheme):
+    model = build_model(ModelSettings(hidden=(512,) * 12), aj.tanh, (512,), 512)
+    x = np.random.default_rng(0).standard_normal((64, 512), np.float32)
+    apply = jax.jit(lambda variables: model.apply(variables, x, False, capture_intermediates=True)[1])
+    last = apply(Initializer(model, (512,), scheme)(0))["intermediates"]["Dense_11"]["__call__"][0]
+    assert last.var() == pytest.approx(1, rel=0.15)
+
+
+def test_a_seed_gives_every_activation_the_same_draws():
+    relu, prelu = (initializer((20,), spec, init="he") for spec in ("relu", "prelu"))
+    kernels = [each(seed)["params"]["Dense_1"]["kernel"] for each, seed in ((relu, 3), (prelu, 3), (relu, 4))]
+    np.testing.assert_array_equal(kernels[0], kernels[1])
+    assert abs(np.corrcoef(kernels[0].ravel(), kernels[2].ravel())[0, 1]) < 0.05
+
+
+def test_a_layer_keeps_an_initialiser_of_its_own():
+    class Net(nn.Module):
+        @nn.compact
+        def __call__(self, x, train):
+            x = aj.Layer("relu")(nn.Dense(400, kernel_init=nn.initializers.ones)(x))
+            return nn.Dense(100)(x)
+
+    parameters = Initializer(Net(), (3,), "matched")(0)["params"]
+    assert (parameters["Dense_0"]["kernel"] == 1).all()
+    assert parameters["Dense_1"]["kernel"].var() == pytest.approx(2 / 400, rel=0.03)
+
+
+@pytest.mark.parametrize(("per", "shape"), [("layer", ()), ("channel", (5,)), ("element", (3, 4, 5))])
+def test_a_layer_learns_per(per, shape):
+    layer, x = aj.Layer(f"prelu(alpha=learn(0.1, per='{per}'))"), -np.ones((2, 3, 4, 5), np.float32)
+    variables = layer.init(jax.random.key(0), x)
+    np.testing.assert_allclose(layer.apply(variables, x), 0.1 * x)
+    (gradient,) = jax.tree.leaves(jax.grad(lambda variables: layer.apply(variables, x).sum())(variables))
+    assert gradient.shape == shape
+    np.testing.assert_allclose(gradient, -x.size / gradient.size)
+
+
+def test_a_bounded_parameter_starts_at_its_start_and_stays_above_its_bound():
+    layer, x = aj.Layer("learn(2, above=1.5)*x"), np.ones((1, 1), np.float32)
+    variables = layer.init(jax.random.key(0), x)
+    assert layer.apply(variables, x).item() == pytest.approx(2)
+    assert 1.5 < layer.apply(jax.tree.map(lambda raw: raw - 8, variables), x).item() < 1.501
+
+
+def test_a_layer_in_forward_mode():
+    layer, x = aj.Layer("swish", forward_mode=True), jnp.linspace(-3, 3, 7)
+    variables = layer.init(jax.random.key(0), x)
+    jacobian = jax.jacfwd(lambda x: layer.apply(variables, x))(x)
+    np.testing.assert_allclose(jacobian, jax.jacfwd(jax.nn.silu)(x), atol=1e-6)

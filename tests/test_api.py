@@ -1,0 +1,173 @@
+import json
+
+import jax
+import numpy as np
+import optax
+import pandas as pd
+import pytest
+from sklearn.metrics import log_loss
+
+import activations_jax as aj
+from activations_jax import data
+from activations_jax.models.initializers import Initializer
+from tests.studies import assert_identical, run
+
+DIGITS = data.load(data.DataSettings())
+STUDY = {
+    "activations": "relu,prelu",
+    "optimizer__learning_rates": "0.01,0.3,1e30",
+    "train__epochs": 6,
+    "model__norm": "batch",
+    "model__dropout": 0.1,
+    "train__diagnostics": True,
+}
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    return run(tmp_path_factory.mktemp("study"), report=True, **STUDY)
+
+
+def test_a_study_learns_and_writes_its_files(study):
+    assert len(study.runs) == 12
+    assert (study.summary["mean"] > 0.9).all()
+    for name in ("study.json", "runs.csv", "history.csv", "summary.csv", "report.html"):
+        assert (study.workdir / name).stat().st_size > 100
+    assert "prelu" in study._repr_html_() and study.figures
+    assert str(study.workdir.parent) not in (study.workdir / "study.json").read_text(encoding="utf-8")
+
+
+def test_the_same_study_gives_the_same_results(study, tmp_path):
+    run(tmp_path, **STUDY)
+    assert_identical(study.workdir, tmp_path)
+
+
+def test_a_diverged_run_is_scored_as_a_constant_and_the_others_go_on(study):
+    diverged = study.runs.learning_rate == 1e30
+    assert list(study.runs.status) == ["diverged" if each else "ok" for each in diverged]
+    commonest = np.bincount(DIGITS.train.targets).argmax()
+    assert (study.runs.test_accuracy[diverged] == np.mean(DIGITS.test.targets == commonest)).all()
+    with pytest.raises(aj.UsageError, match="diverged"):
+        study.model("relu", 1e30)
+
+
+def test_a_row_scores_every_example_once_with_the_weights_of_the_best_epoch(study):
+    rows = study.runs.query("activation == 'prelu' and status == 'ok'")
+    assert (rows.epoch < 6).any(), "the last epoch was always best, so this shows nothing"
+    for row in rows.itertuples():
+        curve = study.history.query(
+            "activation == 'prelu' and learning_rate == @row.learning_rate and seed == @row.seed"
+        )
+        assert row.validation_accuracy == curve.validation_accuracy.max()
+        model = study.model("prelu", row.learning_rate, row.seed)
+        for name in ("train", "validation", "test"):
+            inputs, targets = getattr(DIGITS, name)
+            assert np.mean(model.predict(inputs) == targets) == getattr(row, f"{name}_accuracy")
+            loss = log_loss(targets, jax.nn.softmax(model.outputs(inputs)))
+            assert loss == pytest.approx(getattr(row, f"{name}_loss"), rel=0.02)
+
+
+def test_activations_learn_their_parameters(study):
+    assert np.abs(study.model("prelu").variables["params"]["Layer_0"]["learned_alpha"] - 0.25).min() > 1e-4
+
+
+def test_the_loop_is_gradient_descent_on_the_global_batch(tmp_path):
+    study = run(
+        tmp_path, seeds=1, activations="tanh", data__train_size=64, train__batch_size=0, train__epochs=5,
+        train__select="last", optimizer__name="sgd", optimizer__learning_rates=0.2, optimizer__momentum=0,
+    )  # fmt: skip
+    trained, dataset = study.model(), data.load(data.DataSettings(train_size=64))
+    x = dataset.preprocessing.normalize(dataset.train.inputs).reshape(64, -1)
+
+    @jax.jit
+    @jax.value_and_grad
+    def loss(p):
+        hidden = jax.numpy.tanh(x @ p["Dense_0"]["kernel"] + p["Dense_0"]["bias"])
+        logits = hidden @ p["Dense_1"]["kernel"] + p["Dense_1"]["bias"]
+        return optax.softmax_cross_entropy_with_integer_labels(logits, dataset.train.targets).mean()
+
+    parameters = Initializer(trained.module, (8, 8, 1), study.info["config"]["model"]["init"])(0)["params"]
+    for recorded in study.history.train_loss:
+        value, gradients = loss(parameters)
+        assert recorded == pytest.approx(float(value), rel=1e-5)
+        parameters = jax.tree.map(lambda p, g: p - 0.2 * g, parameters, gradients)
+    np.testing.assert_allclose(
+        trained.variables["params"]["Dense_0"]["kernel"], parameters["Dense_0"]["kernel"], atol=1e-5
+    )
+
+
+def test_shuffled_test_labels_change_no_choice(tmp_path):
+    chosen = []
+    for name, labels in (("true", DIGITS.test.targets), ("shuffled", np.roll(DIGITS.test.targets, 7))):
+        file = tmp_path / f"{name}.npz"
+        np.savez(
+            file,
+            x_train=DIGITS.train.inputs,
+            y_train=DIGITS.train.targets,
+            x_test=DIGITS.test.inputs,
+            y_test=labels,
+        )
+        study = run(
+            tmp_path / name, data__name="file", data__path=file, optimizer__learning_rates="1e-3,0.03,1"
+        )
+        chosen.append((list(study.summary.learning_rate), list(study.runs.epoch), study.summary["mean"][0]))
+    assert chosen[0][:2] == chosen[1][:2]
+    assert chosen[0][2] > 0.8 > 0.3 > chosen[1][2]
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"train__precision": "bfloat16", "model__norm": "batch", "activations": "swish"},
+        {"optimizer__name": "rprop", "train__batch_size": 0, "data__train_size": 800, "train__epochs": 20},
+        {"train__loss": "squared_error", "train__output_activation": "sigmoid", "train__epochs": 6},
+        {"activations": "swiglu", "train__metric": "loss", "train__diagnostics": True},
+    ],
+    ids=["bfloat16", "rprop", "squared_error", "over_an_axis"],
+)
+def test_other_recipes_learn(tmp_path, changes):
+    model = run(tmp_path, seeds=1, **changes).model()
+    assert np.mean(model.predict(DIGITS.test.inputs) == DIGITS.test.targets) > 0.8
+    assert {leaf.dtype for leaf in jax.tree.leaves(model.variables)} == {np.dtype(np.float32)}
+
+
+def test_regression_on_a_table_predicts_in_the_users_units(tmp_path):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"area": random.uniform(20, 200, 600), "town": random.choice(["Ulm", "Kiel"], 600)})
+    table["price"] = 3000 * table.area + 2e5 * (table.town == "Ulm") + 0.5
+    table.to_csv(tmp_path / "flats.csv", index=False)
+    changes = {"data.path": tmp_path / "flats.csv", "data.target": "price", "activations": "elu", "seeds": 2}
+    study = aj.run_study(aj.load_config("tabular", changes), tmp_path / "study")
+    assert study.summary.metric[0] == "rmse" and 10 < study.summary["mean"][0] < 0.1 * table.price.std()
+    predicted = (
+        aj.load_study(tmp_path / "study").model().predict(pd.DataFrame({"town": ["Ulm"], "area": [100]}))
+    )
+    assert predicted.item() == pytest.approx(5e5, rel=0.03)
+    assert json.loads((tmp_path / "study/study.json").read_text())["config"]["data"]["path"] == "flats.csv"
+
+
+def test_the_photograph_is_fitted_and_drawn(tmp_path):
+    changes = {"activations": "sine", "seeds": 1, "data.image_size": 32, "optimizer.learning_rates": 1e-3}
+    study = aj.run_study(
+        aj.load_config("image_fit", changes | {"train.batch_size": 64}), tmp_path, report=False
+    )
+    with (
+        np.load(next(tmp_path.glob("arrays/sine*.npz"))) as fit,
+        np.load(tmp_path / "arrays/data.npz") as given,
+    ):
+        error = np.sqrt(np.mean(np.square(fit["picture"] / 255 - given["picture"])))
+    assert error < study.runs.test_rmse[0] < study.info["constant"]["test_rmse"]
+
+
+def test_names_stay_text(tmp_path):
+    names = ["<b>a_b%</b>", "=1+1"]
+    functions = [
+        aj.define(lambda x, slope=slope: slope * x, name=name) for slope, name in enumerate(names, 1)
+    ]
+    run(tmp_path, report=True, activations=functions)
+    study = aj.load_study(tmp_path)
+    assert list(study.summary.activation) == names
+    assert "<b>a_b" not in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert study.model(functions[1]).module.activations == (functions[1],)
+    with pytest.raises(aj.UsageError, match="defined in Python"):
+        study.model("=1+1")

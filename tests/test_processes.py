@@ -1,0 +1,96 @@
+"""Real processes: other device counts, several hosts, and kills."""
+
+import os
+import random
+import socket
+import time
+
+import numpy as np
+import pytest
+
+import activations_jax as aj
+from tests.studies import arguments, assert_identical, finish, launch, run
+
+KILLS = int(os.environ.get("ACTIVATIONS_JAX_TEST_KILLS", "3"))
+NOISY = {"model__dropout": 0.2, "model__norm": "batch", "data__augment": True, "activations": "prelu"}
+# An epoch is one step, so the history has each step's loss.
+TEN_STEPS = NOISY | {"data__train_size": 64, "train__batch_size": 64, "train__epochs": 10}
+
+
+def wait_for(condition, *processes):
+    deadline = time.monotonic() + 200
+    while not condition():
+        if time.monotonic() > deadline or any(process.poll() is not None for process in processes):
+            kill(*processes)
+            pytest.fail("the study ended, or stalled, before it could be killed")
+        time.sleep(0.01)
+
+
+def kill(*processes):
+    for process in processes:
+        process.kill()
+        process.communicate()
+
+
+def assert_same_losses(first, second):
+    first, second = (
+        aj.load_study(each).history[["train_loss", "validation_loss"]] for each in (first, second)
+    )
+    assert len(first) == 20 and first.train_loss[9] < first.train_loss[0]
+    np.testing.assert_allclose(first, second, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [{}, {"model__name": "resnet", "model__width": 0.25, "optimizer__name": "sgd", "activations": "swish"}],
+    ids=["mlp", "resnet"],
+)
+def test_one_device_agrees_with_four(tmp_path, model):
+    process = launch(arguments(tmp_path / "one", **TEN_STEPS | model), devices=1)
+    four = run(tmp_path / "four", **TEN_STEPS | model)
+    finish(process)
+    assert (four.info["devices"]["count"], aj.load_study(tmp_path / "one").info["devices"]["count"]) == (4, 1)
+    assert_same_losses(tmp_path / "one", tmp_path / "four")
+
+
+def test_two_hosts_agree_with_one_and_resume_after_a_kill(tmp_path):
+    def hosts():
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            cluster = [f"--coordinator=127.0.0.1:{free.getsockname()[1]}", "--processes=2"]
+        # The second host is given a folder of its own, to show that it needs none and writes none.
+        return [
+            launch(
+                [*arguments(folder, train__checkpoint_seconds=0, **TEN_STEPS), *cluster, f"--process-id={n}"],
+                2,
+            )
+            for n, folder in enumerate([tmp_path / "two", tmp_path / "unused"])
+        ]
+
+    first, second = hosts()
+    wait_for(lambda: any(tmp_path.glob("two/checkpoints/unfinished/*/[34]")), first, second)
+    kill(second, first)
+    assert not (tmp_path / "two/runs.csv").exists()
+    finish(*hosts())
+    assert aj.load_study(tmp_path / "two").info["devices"]["hosts"] == 2
+    assert not (tmp_path / "unused").exists()
+    assert_same_losses(tmp_path / "two", run(tmp_path / "one", **TEN_STEPS).workdir)
+
+
+def test_killed_at_random_moments_a_study_ends_as_if_left_alone(tmp_path):
+    changes = NOISY | {"activations": "prelu,gcu", "train__epochs": 12 * KILLS, "train__diagnostics": True}
+    words = arguments(tmp_path / "killed", train__checkpoint_seconds=0, **changes)
+    moments = random.Random(0)
+
+    def checkpoints():
+        return {name for _, names, _ in os.walk(tmp_path / "killed") for name in names if name.isdigit()}
+
+    for _ in range(KILLS):
+        before, process = checkpoints(), launch(words)
+        wait_for(lambda before=before: checkpoints() - before, process)
+        time.sleep(moments.uniform(0, 0.6))
+        assert process.poll() is None
+        kill(process)
+    finish(
+        launch(arguments(tmp_path / "killed", **changes)), launch(arguments(tmp_path / "alone", **changes))
+    )
+    assert_identical(tmp_path / "alone", tmp_path / "killed")

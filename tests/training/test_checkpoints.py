@@ -1,0 +1,30 @@
+import numpy as np
+import pytest
+
+from activations_jax.training import checkpoints
+
+
+def state(step):
+    return {"weights": np.random.default_rng(step).standard_normal(50_000), "step": np.array(step)}
+
+
+@pytest.fixture
+def folder(tmp_path):
+    for step in (5, 10, 15):
+        checkpoints.save(tmp_path, step, state(step))
+    return tmp_path
+
+
+def test_the_latest_is_restored_and_two_are_kept(folder):
+    np.testing.assert_equal(checkpoints.restore(folder), state(15))
+    assert {path.name for path in folder.iterdir()} == {"10", "15"}
+
+
+@pytest.mark.parametrize("damage", [lambda b: b[: len(b) // 2], lambda b: b[:9000] + bytes(8) + b[9008:]])
+def test_a_damaged_checkpoint_falls_back_to_the_one_before(folder, damage):
+    largest = max((folder / "15").rglob("*"), key=lambda path: path.stat().st_size)
+    largest.write_bytes(damage(largest.read_bytes()))
+    np.testing.assert_equal(checkpoints.restore(folder), state(10))
+    checkpoints.save(folder, 12, state(12))
+    np.testing.assert_equal(checkpoints.restore(folder), state(12))
+    assert {path.name for path in folder.iterdir()} == {"10", "12"}

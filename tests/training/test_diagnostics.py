@@ -1,0 +1,55 @@
+import flax.linen as nn
+import numpy as np
+import pytest
+
+from tests.studies import run
+
+
+def diagnostics(folder, **changes):
+    run(folder, seeds=1, train__diagnostics=True, **changes)
+    with np.load(next(folder.glob("arrays/*seed*.npz"))) as arrays:
+        return dict(arrays)
+
+
+class Planted(nn.Module):
+    """A quarter of the units get inputs near −8, and the others near 0."""
+
+    activation: object
+    outputs: int
+
+    @nn.compact
+    def __call__(self, x, train):
+        x = np.float32([[-8] * 4 + [0] * 12]) + 0.1 * nn.Dense(16)(x.reshape(len(x), -1))
+        return nn.Dense(self.outputs)(self.activation()(x))
+
+
+@pytest.mark.parametrize(
+    ("activation", "dead", "saturated"), [("relu", 0.25, 0), ("sigmoid", 0, 0.25), ("2*x", 0, 0)]
+)
+def test_planted_units_are_found(tmp_path, activation, dead, saturated):
+    found = diagnostics(tmp_path, model__name=Planted, activations=activation, optimizer__learning_rates=1e-4)
+    np.testing.assert_array_equal(found["probe_epochs"], [0, 1, 2])
+    assert (found["dead"] == dead).all() and (found["saturated"] == saturated).all()
+    np.testing.assert_allclose(found["input_quantiles"][0, 0, [4, 20]], [-8, 0], atol=0.1)
+
+
+def test_the_gradient_vanishes_in_a_deep_sigmoid_network_and_not_with_relu(tmp_path):
+    def first_over_last(activation, init):
+        found = diagnostics(
+            tmp_path / activation, activations=activation, model__hidden=[32] * 10, model__init=init
+        )
+        return found["gradient"][0, 0] / found["gradient"][0, -1]
+
+    assert first_over_last("sigmoid", "lecun") < 1e-5
+    assert 0.2 < first_over_last("relu", "he") < 5
+
+
+def test_the_learned_shape_is_that_of_the_weights(tmp_path):
+    spec = "prelu(alpha=learn(0.25,per='layer'))"
+    found = diagnostics(tmp_path, activations=spec, train__select="last")
+    with np.load(next(tmp_path.glob("checkpoints/*.npz"))) as weights:
+        alpha = weights["params/Layer_0/learned_alpha"]
+    x = found["curve_x"][0]
+    assert abs(alpha - 0.25) > 0.01 and found["learnable"].all()
+    np.testing.assert_allclose(found["curve_start"][0], np.where(x > 0, x, 0.25 * x), rtol=1e-6)
+    np.testing.assert_allclose(found["curve_learned"][0, 1], np.where(x > 0, x, alpha * x), rtol=1e-6)
