@@ -12,7 +12,9 @@ import jax
 import numpy as np
 
 import activations_jax as aj
+from activations_jax.functions.operations import FUNCTIONS
 from activations_jax.functions.parameters import spell
+from activations_jax.functions.syntax import MAX_DEPTH, MAX_LENGTH
 from tests.functions import reference
 from tests.functions.peers import PEERS
 
@@ -34,6 +36,13 @@ parameter is learned in a model and stays at its start elsewhere. Every element-
 the gated units take a `where` mask. `gated(f)` makes a gated unit of any element-wise f.
 
 {reference}
+
+## Formulas
+
+A formula such as `x*cos(learn(1)*x)` works wherever a name does. It is parsed and never run as code, and
+may have {length} characters and nest {depth} operations deep. It can hold `x`, numbers, `pi`, `e`,
+`+ - * / **`, comparisons (1 or 0), `a if condition else b`, `learn(start)`, the catalogue, and these:
+{operations}.
 
 ## Accuracy
 
@@ -119,9 +128,12 @@ def error_table() -> str:
 
 if __name__ == "__main__":
     (DOCS / "images").mkdir(exist_ok=True)
-    aj.plot().savefig(DOCS / "images" / "gallery.png", dpi=100)
+    aj.plot(limits=(-10, 10)).savefig(DOCS / "images" / "gallery.png", dpi=100)
     page = PAGE.format(
         reference=reference_tables(),
+        length=MAX_LENGTH,
+        depth=MAX_DEPTH,
+        operations=", ".join(f"`{name}`" for name in sorted(FUNCTIONS)),
         errors=error_table(),
         count=len(INPUTS),
         version=jax.__version__,
