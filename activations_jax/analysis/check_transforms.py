@@ -20,7 +20,7 @@ class Transforms:
         # Not round numbers, where a compiler's rounding could tip a step the other way.
         t = np.linspace(-4.013, 4.207, 32 * jax.local_device_count()).round(3).reshape(32, -1).T
         self.t = t.reshape(-1, 8, 4) if subject.activation.elementwise else t[:, 19]
-        self.inputs = np.stack([subject.input_at(t) for t in self.t])
+        self.inputs = np.array([subject.input_at(np.asarray(t)) for t in self.t])
 
     def jit(self) -> Fault | None:
         return self._compare(self._each(self._run), self._jitted, "without jit", "with it")
@@ -87,5 +87,5 @@ class Transforms:
                     f"the {what} is {a:g} {here}, but {b:g} {there}"
                     for a, b in zip(ours[rows], theirs[rows], strict=True)
                 ]
-                return self.subject.fault(self.t.ravel(), differs.any(axis=1), texts.__getitem__)
+                return self.subject.fault(self.t.ravel(), differs[rows], texts.__getitem__)
         return None
