@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 from ml_collections import ConfigDict
 
@@ -15,7 +16,7 @@ from activations_jax.report.report import Report, build_report, write_report
 from activations_jax.study.config import resolve
 from activations_jax.study.given_runs import find_activation
 from activations_jax.study.plan import make_plan
-from activations_jax.study.results import load_results
+from activations_jax.study.results import load_results, run_keys
 from activations_jax.study.runner import Runner, use_compilation_cache
 from activations_jax.study.selection import chosen_activation, chosen_rates
 from activations_jax.study.trained import TrainedModel, load_model
@@ -42,6 +43,13 @@ class Study:
     @property
     def summary(self) -> pd.DataFrame:
         return self.report.summary
+
+    @cached_property
+    def scores(self) -> np.ndarray:
+        """A row for each of `runs` and a column for each test example, as `compare` takes them."""
+        return np.array(
+            [self._results.arrays(key, "test_scores")["test_scores"] for key in run_keys(self.runs)]
+        )
 
     @property
     def figures(self) -> dict[str, "Figure"]:

@@ -3,7 +3,7 @@
     activations-jax run --config=image_fit
 
 All four activations start from SIREN's weights, whose wide first layer spreads the coordinates over many
-periods. Add --config.model.init=matched to see them without it.
+periods. Add --config.model.init=critical to see them without it.
 """
 
 from ml_collections import ConfigDict

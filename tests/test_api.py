@@ -37,6 +37,10 @@ def test_a_study_learns_and_writes_its_files(study):
     assert str(study.workdir.parent) not in (study.workdir / "study.json").read_text(encoding="utf-8")
 
 
+def test_compare_gives_the_summary(study):
+    pd.testing.assert_frame_equal(aj.compare(study.runs, "relu", scores=study.scores), study.summary)
+
+
 def test_the_same_study_gives_the_same_results(study, tmp_path):
     run(tmp_path, **STUDY)
     assert_identical(study.workdir, tmp_path)

@@ -115,7 +115,7 @@ def write_folder(
         "command": f"activations-jax run --config=made_up --config.first_seed={seeds[0]}",
         "versions": {"jax": "0.0.1"},
         "devices": {"platform": "cpu", "kind": "cpu", "count": 1, "hosts": 1},
-        "grouping": {"runs_per_group": 5},
+        "grouping": {"relu": 5},
         "parameters": dict.fromkeys(skills, 1234),
     }
     (folder / "study.json").write_text(json.dumps(info | changes), encoding="utf-8")

@@ -21,22 +21,25 @@ _NUMBER = {
     for mark, group in (".,", ",.")
 }
 _FEW_VALUES = 20
+_LIMIT = float(np.finfo(np.float32).max)
 
 
 def parse(
     sheet: Sheet, names: Iterable[str], numeric: dict[str, bool] | None = None
 ) -> dict[str, np.ndarray]:
     """Each column as float64 (missing: NaN) or as text (missing: ""). `numeric` says which, where known."""
-    distinct = {name: Counter(sheet.cells[name]) for name in names}
-    marks = {name: _decimal_mark(texts) for name, texts in distinct.items()}
+    marks = {name: _decimal_mark(sheet.cells[name]) for name in names}
     in_use = set(marks.values()) - {None}
     usual_mark = in_use.pop() if len(in_use) == 1 else None
     columns = {}
-    for name, counts in distinct.items():
-        known = numeric[name] if numeric else None
-        values = (
-            None if known is False else _numbers(sheet, name, counts, marks[name] or usual_mark, bool(known))
-        )
+    for name in marks:
+        known, mark = numeric[name] if numeric else None, marks[name] or usual_mark
+        has_points = mark == "." or (mark is None and sheet.separator != ";")
+        if known is not False and has_points and (plain := _plain_numbers(sheet.cells[name])) is not None:
+            columns[name] = plain
+            continue
+        counts = Counter(sheet.cells[name])
+        values = None if known is False else _numbers(sheet, name, counts, mark, bool(known))
         if values is None:
             texts = _categories(counts)
             columns[name] = np.array([texts[text] for text in sheet.cells[name]], object)
@@ -72,19 +75,15 @@ def _numbers(
         return UsageError(f"{where}: {text.strip()!r} in column {name!r} {problem}")
 
     present = [text for text in counts if text.strip().lower() not in _MISSING_NUMBER]
-    values = _plain_numbers(present) if mark != "," else None
-    if values is None:
-        values = {text: value for text in present if (value := _number(text, mark or ".")) is not None}
-        if words := [text for text in present if text not in values]:
-            # Codes such as 1, 2 and 3+ are categories. One odd cell, or a word among measurements, is a slip.
-            mostly_numbers = sum(counts[text] for text in values) > sum(counts[text] for text in words)
-            slip = len(values) > _FEW_VALUES or any(counts[text] == 1 for text in words)
-            if not required and not (mostly_numbers and slip):
-                return None
-            odd = min(words, key=counts.__getitem__)
-            raise refuse(
-                odd, "is not a number. Correct it, empty the cell, or add the column to data.ignore."
-            )
+    values = {text: value for text in present if (value := _number(text, mark or ".")) is not None}
+    if words := [text for text in present if text not in values]:
+        # Codes such as 1, 2 and 3+ are categories. One odd cell, or a word among measurements, is a slip.
+        mostly_numbers = sum(counts[text] for text in values) > sum(counts[text] for text in words)
+        slip = len(values) > _FEW_VALUES or any(counts[text] == 1 for text in words)
+        if not required and not (mostly_numbers and slip):
+            return None
+        odd = min(words, key=counts.__getitem__)
+        raise refuse(odd, "is not a number. Correct it, empty the cell, or add the column to data.ignore.")
     # Spreadsheets write semicolons where 1.234 is a thousand and more, and quote such a number as "1,234".
     doubtful = ",." if sheet.separator == ";" else ","
     if mark is None and (
@@ -95,23 +94,25 @@ def _numbers(
             "could have a decimal mark or a thousands separator. "
             "Save the file comma-separated, with decimal points and without thousands separators.",
         )
-    limit = float(np.finfo(np.float32).max)
-    if too_large := next((text for text, value in values.items() if not abs(value) <= limit), None):
+    if too_large := next((text for text, value in values.items() if not abs(value) <= _LIMIT), None):
         raise refuse(too_large, "is not a finite 32-bit number. Correct it, or empty the cell.")
     return values
 
 
-def _plain_numbers(texts: list[str]) -> dict[str, float] | None:
-    """The usual case, several times faster than `_number`."""
+def _plain_numbers(texts: list[str]) -> np.ndarray | None:
+    """The usual column, several times faster than `_numbers`. None leaves the column to that."""
     if "_" in "".join(texts):  # float("1_2") is 12
         return None
     try:
-        return dict(zip(texts, map(float, texts), strict=True))
+        values = np.array(["nan" if text.lower() in _MISSING_NUMBER else text for text in texts], float)
     except ValueError:
         return None
+    return None if (np.abs(values) > _LIMIT).any() else values
 
 
 def _number(text: str, mark: str) -> float | None:
+    if text.strip().lower().lstrip("+-") in ("inf", "infinity"):
+        return float(text)
     bare = _DECORATION.sub("", unicodedata.normalize("NFKC", text)).replace("−", "-")
     if bare.startswith("(") and bare.endswith(")"):  # an accountant's minus
         bare = "-" + bare[1:-1]

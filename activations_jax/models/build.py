@@ -31,7 +31,7 @@ class ModelSettings:
     dense_activation: Specs = (STUDIED,)
     norm: str = "auto"
     dropout: float = 0.0
-    init: str = "matched"
+    init: str = "critical"
     init_scale: float = 1.0
 
     def __post_init__(self) -> None:

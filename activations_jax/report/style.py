@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import logging
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -44,6 +45,9 @@ _USUAL = dict(zip(("relu", "gcu", "prelu", "mish", "swish"), _PALETTE, strict=Fa
 
 # Without a date, the same figure gives the same file.
 _METADATA: dict[str, dict[str, None]] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
+
+# Embedding one of matplotlib's own fonts in a PDF would complain of that font's date.
+logging.getLogger("fontTools.ttLib.tables._h_e_a_d").setLevel(logging.ERROR)
 
 
 def colours(names: Iterable[str]) -> dict[str, str]:

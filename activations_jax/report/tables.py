@@ -105,7 +105,7 @@ def setup_table(comparison: Comparison) -> Table:
     info, runs = comparison.results.info, comparison.runs
 
     def pairs(values: dict[str, object]) -> str:
-        return ", ".join(f"{key.replace('_', ' ')} {value}" for key, value in values.items())
+        return ", ".join(f"{key} {value}" for key, value in values.items())
 
     rows = [
         ["Data", f"{info['data']['name']}: {pairs(info['data']['sizes'])}"],
@@ -113,8 +113,9 @@ def setup_table(comparison: Comparison) -> Table:
         ["Seeds", ", ".join(map(str, sorted(set(runs["seed"]))))],
         ["Parameters", ", ".join(f"{name} {info['parameters'].get(name, 0):,}" for name in comparison.names)],
         ["Training time", f"{runs['seconds'].sum():,.1f} s for {len(runs)} runs, without compilation"],
-        ["Devices", pairs(info["devices"] | info["grouping"])],
-        ["Versions", ", ".join(f"{library} {version}" for library, version in info["versions"].items())],
+        ["Devices", pairs(info["devices"])],
+        ["Runs in a vmap", pairs(info["grouping"])],
+        ["Versions", pairs(info["versions"])],
         ["Setting", ", ".join(f"{key}={value}" for key, value in info["setting"].items())],
     ]
     return Table(["What", "Value"], rows)

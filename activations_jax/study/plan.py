@@ -82,12 +82,14 @@ def make_plan(settings: Settings) -> Plan:
 def with_activations(settings: Settings) -> Settings:
     """Read every spec, so that a slip in one is reported before the data is loaded."""
     activations = tuple(map(get, settings.activations))
-    if twice := [spec for spec, count in Counter(each.spec for each in activations).items() if count > 1]:
-        raise UsageError(f"activations lists {twice[0]} twice. Leave one out, or give it another name.")
     layers = {
         key: tuple(spec if spec == STUDIED else get(spec) for spec in getattr(settings.model, key))
         for key in ("conv_activation", "dense_activation")
     }
+    fixed = {each for specs in layers.values() for each in specs if isinstance(each, Activation)}
+    named = Counter(each.spec for each in (*activations, *(fixed - set(activations))))
+    if twice := [spec for spec, count in named.items() if count > 1]:
+        raise UsageError(f"The config has {twice[0]} twice. Leave one out, or give it a name with aj.define.")
     return dataclasses.replace(
         settings,
         activations=activations,

@@ -97,9 +97,9 @@ class WorkFolder:
             **{key: self.info[key] for key in ("versions", "devices")},
         }
         if not (requests and request.items() <= requests[-1].items()):
-            requests.append({**request, "runs_before": len(self.runs), "runs_per_group": sizes})
-        sizes = sizes | requests[-1]["runs_per_group"]
-        self.info["grouping"] = {"runs_per_group": self.info["grouping"].get("runs_per_group", {}) | sizes}
+            requests.append({**request, "runs_before": len(self.runs), "grouping": sizes})
+        sizes = sizes | requests[-1]["grouping"]
+        self.info["grouping"] |= sizes
         self.write_info()
         _write_arrays(self.path / "arrays" / "data.npz", data)
         return sizes

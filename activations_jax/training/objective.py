@@ -92,5 +92,5 @@ class Objective:
         return np.sqrt(mean) if self.metric == "rmse" else mean
 
     def _standardise(self, values: jax.Array) -> jax.Array:
-        mean, scale = np.float32([[self.preprocessing.target_mean], [self.preprocessing.target_scale]])  # type: ignore
-        return (values - mean) / scale
+        mean = np.array([self.preprocessing.target_mean], np.float32)
+        return (values - mean) / np.array([self.preprocessing.target_scale], np.float32)
