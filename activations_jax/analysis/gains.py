@@ -52,12 +52,12 @@ class CriticalPoint:
         return abs(self.gradient_factor - 1) < _TOLERANCE
 
 
-def gain(activation: Activation, width: int = WIDTH) -> float:
+def gain(activation: Activation, width: int = WIDTH, q: float = 1.0) -> float:
     """1/√E[f(z)²], the scale of weights that keeps pre-activations at unit variance.
 
-    `width` matters only to a function over an axis.
+    `width` matters only to a function over an axis. `q` is the variance of z.
     """
-    square = moments(activation, 1.0, width).square
+    square = moments(activation, q, width).square
     if not square > 0:
         cause = "is zero" if square == 0 else "has no finite mean square"
         raise UsageError(

@@ -7,7 +7,7 @@ because compiling JAX's generator for each layer takes longer than training a sm
 import math
 import zlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import flax.linen as nn
@@ -16,12 +16,13 @@ import numpy as np
 from flax.traverse_util import flatten_dict, unflatten_dict
 
 from activations_jax.analysis.gains import critical_point, gain
-from activations_jax.functions import Activation
+from activations_jax.functions import Activation, sine
 from activations_jax.models.convolution import Conv
 from activations_jax.models.layer import Layer
 
 SCHEMES = ("lecun", "glorot", "he", "siren", "matched", "critical")
 SIREN_OMEGA = 30.0  # Sitzmann et al., arXiv 2006.09661
+SIREN_FIRST_VARIANCE = 50.0  # what its first layer makes of coordinates in [-1, 1]²
 
 Variables = dict[str, Any]
 
@@ -31,6 +32,7 @@ class _Site:
     """A dense or convolutional layer, and the activations on either side of it."""
 
     path: tuple[str, ...]
+    depth: int  # how many activations come before it
     before: Activation | None
     after: Activation | None = None
 
@@ -76,11 +78,10 @@ class Initializer:
         if context.method_name == "__call__" and isinstance(module, Layer):
             self.activations.append(module.activation)
             for path, site in self._sites.items():
-                self._sites[path] = _Site(path, site.before, site.after or module.activation)
+                self._sites[path] = replace(site, after=site.after or module.activation)
         elif context.method_name == "__call__" and _has_default_kernel(module):
-            self._sites.setdefault(
-                module.path, _Site(module.path, self.activations[-1] if self.activations else None)
-            )
+            before = self.activations[-1] if self.activations else None
+            self._sites.setdefault(module.path, _Site(module.path, len(self.activations), before))
             object.__setattr__(module, "kernel_init", nn.initializers.zeros)  # modules are frozen
         return call(*args, **kwargs)
 
@@ -94,8 +95,11 @@ class Initializer:
             case "siren" if site.before is None:
                 # The paper's factor ω₀ is folded into the first layer's weights, so that `sine` needs none.
                 return {"kernel": (SIREN_OMEGA / fan_in) ** 2 / 3, "bias": math.pi**2 / 3}
-            case "siren":
-                return {"kernel": 2 / fan_in / (1 if site.after else SIREN_OMEGA**2)}
+            case "siren" if site.before:
+                # 2 / fan-in after a sine. Any other function is scaled to pass on as much as a sine would.
+                q = SIREN_FIRST_VARIANCE if site.depth == 1 else 1.0
+                variance = 2 * (gain(site.before, q=q) / gain(sine, q=q)) ** 2 / fan_in
+                return {"kernel": variance if site.after else variance / SIREN_OMEGA**2}
             case "matched" if site.before:
                 return {"kernel": gain(site.before) ** 2 / fan_in}
             case "critical" if site.before and site.after:

@@ -46,5 +46,7 @@ for label, changes in {
     "stock": {"model.name": StockAlexNet},
 }.items():
     with tempfile.TemporaryDirectory() as folder:
-        scores = aj.run_study(aj.load_config(None, SETTING | changes), folder, report=False).runs.test_accuracy
+        scores = aj.run_study(
+            aj.load_config(None, SETTING | changes), folder, report=False
+        ).runs.test_accuracy
     print(f"{label}: test accuracy {scores.mean():.4f}, from seeds {scores.round(4).tolist()}", flush=True)

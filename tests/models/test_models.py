@@ -69,6 +69,7 @@ def test_small_alexnet_is_the_textbook_network():
         ("matched", "3*x", 1 / 400, 1 / 9 / 300),
         ("critical", "relu", 1 / 400, 2 / 300),
         ("siren", "sine", (30 / 400) ** 2 / 3, 6 / 300 / 3),
+        ("siren", "identity", (30 / 400) ** 2 / 3, 1 / 50 / 300),
     ],
 )
 def test_initial_variances(scheme, activation, first, second):
