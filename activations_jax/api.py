@@ -10,13 +10,15 @@ import numpy as np
 import pandas as pd
 from ml_collections import ConfigDict
 
+from activations_jax.errors import UsageError
 from activations_jax.functions import Activation, get
 from activations_jax.models.build import ModelName
 from activations_jax.report.report import Report, build_report, write_report
 from activations_jax.study.config import resolve
+from activations_jax.study.config_files import load_config
 from activations_jax.study.given_runs import find_activation
 from activations_jax.study.plan import make_plan
-from activations_jax.study.results import load_results, run_keys
+from activations_jax.study.results import load_results, read_rows, run_keys
 from activations_jax.study.runner import Runner, use_compilation_cache
 from activations_jax.study.selection import chosen_activation, chosen_rates
 from activations_jax.study.trained import TrainedModel, load_model
@@ -72,15 +74,19 @@ class Study:
         own = {each.spec: each for each in map(get, functions)}
         metric, known = self._results.metric, list(self.info["parameters"])
         if activation is None:
-            activation = chosen_activation(self.runs, metric)
+            activation = chosen_activation(self.runs, metric) if len(self.runs) else known[0]
         elif activation not in known:
             given = get(activation)
             own[given.spec], activation = given, given.spec
         spec = find_activation(str(activation), known)
+        # An activation from an earlier request is still in the folder.
+        runs = self.runs if spec in set(self.runs.activation) else read_rows(self.workdir / "runs.csv", [])
+        if spec not in set(runs.activation):
+            raise UsageError(f"No run of {spec} has finished in {self.workdir}.")
         if learning_rate is None:
-            learning_rate = chosen_rates(self.runs, metric).get(spec, float("nan"))
-        seed = self.info["config"]["first_seed"] if seed is None else seed
-        return load_model(self._results, (spec, learning_rate, seed), own, module)
+            learning_rate = chosen_rates(runs, metric)[spec]
+        seed = runs.seed[runs.activation == spec].min() if seed is None else seed
+        return load_model(self._results, (spec, float(learning_rate), int(seed)), own, module)
 
     def __repr__(self) -> str:
         return self.report.text
@@ -90,13 +96,16 @@ class Study:
 
 
 def run_study(
-    config: ConfigDict | Mapping[str, Any], workdir: str | Path | None = None, *, report: bool = True
+    config: ConfigDict | Mapping[str, Any] | str | Path,
+    workdir: str | Path | None = None,
+    *,
+    report: bool = True,
 ) -> Study | None:
     """Train the runs that `workdir` lacks, then write the report there unless `report` is false.
 
     Among several hosts, only the first gets the study; the others get None.
     """
-    settings = resolve(config)
+    settings = resolve(load_config(config) if isinstance(config, str | Path) else config)
     use_compilation_cache()
     runner = Runner(make_plan(settings), Path(workdir).expanduser() if workdir else None)
     with contextlib.ExitStack() as until_done:

@@ -150,6 +150,13 @@ def test_regression_on_a_table_predicts_in_the_users_units(tmp_path):
     assert json.loads((tmp_path / "study/study.json").read_text())["config"]["data"]["path"] == "flats.csv"
 
 
+def test_imbalanced_classes_are_compared_by_balanced_accuracy(tmp_path):
+    np.savez(tmp_path / "sevens.npz", x=DIGITS.train.inputs, y=DIGITS.train.targets == 7)
+    study = run(tmp_path / "study", data__name="file", data__path=tmp_path / "sevens.npz", train__epochs=5)
+    assert study.info["constant"]["test_balanced_accuracy"] == pytest.approx(0.5)
+    assert study.summary.metric[0] == "balanced_accuracy" and study.summary["mean"][0] > 0.8
+
+
 def test_the_photograph_is_fitted_and_drawn(tmp_path):
     changes = {"activations": "sine", "seeds": 1, "data.image_size": 32, "optimizer.learning_rates": 1e-3}
     study = aj.run_study(
@@ -175,3 +182,41 @@ def test_names_stay_text(tmp_path):
     assert study.model(functions[1]).module.activations == (functions[1],)
     with pytest.raises(aj.UsageError, match="defined in Python"):
         study.model("=1+1")
+
+
+def test_a_function_that_reads_a_changed_variable_is_initialised_afresh(tmp_path):
+    def scaled(x):
+        return factor * x
+
+    variances = []
+    for factor in (1, 3):
+        study = run(
+            tmp_path / str(factor), activations=[scaled], model__hidden=400, optimizer__learning_rates=1e-9
+        )
+        variances.append(study.model(scaled).variables["params"]["Dense_1"]["kernel"].var())
+        assert aj.describe(scaled).gain == pytest.approx(1 / factor)
+        assert "FILE.py:scaled" in study.info["command"]  # and not a name that the catalogue could have
+    assert variances[0] / variances[1] == pytest.approx(9, rel=1e-3)
+
+
+@pytest.mark.parametrize("kind", ["csv", "npz"])
+def test_timestamps_keep_their_variation(tmp_path, kind):
+    start = 1.7e9 + 100 * np.random.default_rng(0).random((300, 1))
+    np.savez(tmp_path / "t.npz", x=start, y=start + 5)
+    pd.DataFrame({"start": start[:, 0], "target": start[:, 0] + 5}).to_csv(tmp_path / "t.csv", index=False)
+    study = run(
+        tmp_path / "study",
+        data__name="file",
+        data__path=tmp_path / f"t.{kind}",
+        train__epochs=30,
+        train__batch_size=16,
+    )
+    assert study.runs.test_rmse.max() < 1.5
+    assert study.model().predict(np.array([[1.7e9 + 40]])).item() == pytest.approx(1.7e9 + 45, abs=2)
+
+
+def test_keys_that_do_not_apply_are_named_and_left_out(tmp_path, caplog):
+    run(tmp_path, activations="tanh")
+    study = run(tmp_path, model__width=4, optimizer__momentum=0.5)
+    assert "model.width, optimizer.momentum" in caplog.text and "momentum" not in study.info["command"]
+    assert study.model("tanh").module.activations == (aj.tanh,)  # from the earlier request

@@ -43,6 +43,7 @@ from tests.studies import arguments, assert_identical
         ("--config.train.output_activation=tanh", "train.loss=squared_error"),
         ("--config.optimizer.name=rprop", "train.batch_size=0"),
         ("--config.model.hidden=1000000,1000000", "Lower model.hidden"),
+        ("--config.data.ignore=id", "data.ignore names a table's columns"),
         ("--processes=2", "together"),
     ],
 )

@@ -20,8 +20,8 @@ def examples(page):
 @pytest.mark.parametrize("page", filter(examples, PAGES))
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    module = types.ModuleType("example")
-    monkeypatch.setitem(sys.modules, "example", module)  # a Flax class looks its module up
+    module = types.ModuleType("__main__")
+    monkeypatch.setitem(sys.modules, "__main__", module)  # a Flax class looks its module up
     for example in examples(page):
         exec(compile(example, page, "exec"), vars(module))
 

@@ -8,6 +8,7 @@ import jax
 
 from activations_jax.analysis.cost import Cost, cost
 from activations_jax.analysis.gains import WIDTH, CriticalPoint, critical_point, gain, moments
+from activations_jax.analysis.sampling import forget
 from activations_jax.analysis.search import REACH, Interval
 from activations_jax.analysis.shape import VANISHING, Bound, Shape, shape
 from activations_jax.functions import Activation, get
@@ -54,6 +55,7 @@ class Description:
 
 def describe(spec: str | Activation | Callable[..., jax.Array]) -> Description:
     """Computes an activation's shape, statistics under a normal input, initial scales and cost."""
+    forget()
     activation = get(spec)
     normal = moments(activation)
     has_scale = normal.square > 0

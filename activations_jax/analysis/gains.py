@@ -6,13 +6,12 @@ the variance of a gradient is multiplied by σw²·E[f′(√q·z)²]. The edge 
 Learned parameters count at their starting values.
 """
 
-import functools
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from activations_jax.analysis.sampling import curve, value_and_gradient
+from activations_jax.analysis.sampling import curve, remembered, value_and_gradient
 from activations_jax.errors import UsageError
 from activations_jax.functions import Activation
 
@@ -67,7 +66,7 @@ def gain(activation: Activation, width: int = WIDTH, q: float = 1.0) -> float:
     return 1 / math.sqrt(square)
 
 
-@functools.lru_cache(maxsize=256)
+@remembered
 def critical_point(activation: Activation, width: int = WIDTH) -> CriticalPoint:
     """The edge of chaos at q* = 1, or else at the nearest q* from 1/128 to 128 where there is one.
 
@@ -106,7 +105,7 @@ def _stable(weight_variance: float, at_fixed_point: Moments) -> bool:
     return abs(weight_variance * at_fixed_point.growth) < 1 + _TOLERANCE
 
 
-@functools.lru_cache(maxsize=1024)
+@remembered
 @np.errstate(all="ignore")
 def moments(activation: Activation, q: float = 1.0, width: int = WIDTH) -> Moments:
     """By quadrature for an element-wise function, and from normal vectors for one over an axis."""

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -13,6 +14,19 @@ from activations_jax.errors import UsageError
 from activations_jax.functions import Activation
 
 _BLOCK = 4096
+_CACHES: list[Any] = []
+
+
+def remembered(function: Callable) -> Any:
+    """Caches what was computed from an activation, until `forget`."""
+    _CACHES.append(functools.lru_cache(maxsize=1024)(function))
+    return _CACHES[-1]
+
+
+def forget() -> None:
+    """Each job starts with this, since a user's function may read a variable that has changed."""
+    for cache in _CACHES:
+        cache.cache_clear()
 
 
 def curve(activation: Activation, x: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
@@ -51,7 +65,7 @@ def on_rows(activation: Activation) -> Callable[[jax.Array], jax.Array]:
     return jax.vmap(lambda row: activation(row.reshape(vector_shape(activation, row.size))))
 
 
-@functools.lru_cache(maxsize=256)
+@remembered
 def _compiled(activation: Activation, shape: tuple[int, ...]) -> Callable:
     def both(x: jax.Array) -> tuple[jax.Array, jax.Array]:
         y, pull_back = jax.vjp(on_rows(activation), x)

@@ -51,10 +51,10 @@ def read_npz(path: Path) -> Source:
 
 
 def as_inputs(array: np.ndarray, where: str) -> np.ndarray:
-    """(N, features) float32, or NHWC images: uint8 where that loses nothing. Only features may be NaN."""
+    """(N, features) floats, or NHWC images: uint8 where that loses nothing. Only features may be NaN."""
     check_numbers(array, where, allow_nan=array.ndim <= 2)
     if array.ndim <= 2:
-        return _as_float32(array.reshape(len(array), -1), where)
+        return _as_floats(array.reshape(len(array), -1), np.promote_types(array.dtype, np.float32), where)
     if array.ndim > 4:
         raise UsageError(
             f"{where} has the shape {array.shape}, which is neither images nor rows of features."
@@ -69,12 +69,12 @@ def as_inputs(array: np.ndarray, where: str) -> np.ndarray:
         and np.array_equal(as_bytes := array.astype(np.uint8, copy=False), array)
     ):
         return as_bytes
-    return _as_float32(array, where)
+    return _as_floats(array, np.dtype(np.float32), where)
 
 
-def _as_float32(array: np.ndarray, where: str) -> np.ndarray:
-    require_memory(_COPIES * 4 * array.size, where, _SMALLER)
-    return array.astype(np.float32, copy=False)
+def _as_floats(array: np.ndarray, dtype: np.dtype, where: str) -> np.ndarray:
+    require_memory(_COPIES * dtype.itemsize * array.size, where, _SMALLER)
+    return array.astype(dtype, copy=False)
 
 
 def check_numbers(array: np.ndarray, where: str, allow_nan: bool = False) -> None:

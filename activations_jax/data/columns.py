@@ -49,12 +49,14 @@ def fit_columns(table: Columns, train: np.ndarray) -> tuple[tuple[Column, ...], 
 def encode_columns(table: Columns, columns: tuple[Column, ...]) -> np.ndarray:
     rows, width = len(table[columns[0].name]), sum(column.width for column in columns)
     fix = "Add columns with many categories to data.ignore."
-    require_memory(2 * 4 * rows * width, f"{rows:,} rows of {width:,} features", fix)
-    features, start = np.empty((rows, width), np.float32), 0
+    require_memory(16 * rows * width, f"{rows:,} rows of {width:,} features", fix)
+    features, start = np.empty((rows, width)), 0
     for column in columns:
         values = table[column.name]
         if column.median is None:
             index = {text: i for i, text in enumerate(column.categories)}
+            if {"true", "false"} <= index.keys():
+                index = {"1": index["true"], "0": index["false"]} | index
             codes = np.array([index.get(text, -1) for text in _spellings(values)])
             features[:, start : start + column.width] = codes[:, None] == np.arange(column.width)
         else:

@@ -9,7 +9,7 @@ import numpy as np
 from activations_jax.data.columns import Column, encode_columns, fit_columns, one_hot_features
 from activations_jax.data.preprocessing import Preprocessing
 from activations_jax.data.readers import read
-from activations_jax.data.scaling import input_scaling, mean_and_deviation
+from activations_jax.data.scaling import from_origin, input_scaling, mean_and_deviation, origin_of
 from activations_jax.data.settings import DataSettings
 from activations_jax.data.source import Picture, listed
 from activations_jax.data.splits import split
@@ -19,7 +19,7 @@ from activations_jax.errors import UsageError
 
 class Split(NamedTuple):
     inputs: np.ndarray  # (N, H, W, C) uint8 or float32, or (N, features) float32; not normalised
-    targets: np.ndarray  # (N,) int32 class indices, or (N, outputs) float32 in the user's units
+    targets: np.ndarray  # (N,) int32 class indices, or (N, outputs) float32: user's units, less their origin
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,6 +39,11 @@ class Dataset:
 def load(settings: DataSettings) -> Dataset:
     """The data set that `settings` describes. The same settings always give the same splits."""
     source = read(settings)
+    for key in ("ignore",) if settings.name.startswith("tfds:") else ("ignore", "target"):
+        if getattr(settings, key) and not source.from_table:
+            raise UsageError(
+                f"data.{key} names a table's columns, and {source.origin} has none. Leave it out."
+            )
     if settings.image_size and not (source.from_image_files or source.picture):
         raise UsageError(f"data.image_size resizes image files only, so set it to 0 for {source.origin}.")
     targets = read_targets(source, settings.task)
@@ -53,6 +58,13 @@ def load(settings: DataSettings) -> Dataset:
         columns, column_notes = fit_columns(inputs, rows["train"])
         inputs = encode_columns(inputs, columns)
         notes += column_notes
+    input_origin, target_origin = np.zeros((2, 0))
+    if inputs.ndim == 2:
+        input_origin = origin_of(inputs[rows["train"]])
+        inputs = from_origin(inputs, input_origin)
+    if not classes:
+        target_origin = origin_of(values[rows["train"]])
+        values = from_origin(values, target_origin)
     train, validation, test = (Split(inputs[part], values[part]) for part in rows.values())
 
     offset, scale = input_scaling(train.inputs, settings.normalize)
@@ -69,6 +81,8 @@ def load(settings: DataSettings) -> Dataset:
         byte_pixels=source.from_image_files or bool(inputs.dtype == np.uint8 and train.inputs.max() > 127),
         columns=columns,
         classes=classes,
+        input_origin=tuple(input_origin.tolist()),
+        target_origin=tuple(target_origin.tolist()),
         target_mean=tuple(target_mean.tolist()),
         target_scale=tuple(target_scale.tolist()),
     )

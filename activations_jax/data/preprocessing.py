@@ -10,6 +10,7 @@ import numpy as np
 
 from activations_jax.data.columns import Column
 from activations_jax.data.raw import encode_array, encode_table
+from activations_jax.data.scaling import from_origin
 
 
 @dataclasses.dataclass(frozen=True)
@@ -23,6 +24,8 @@ class Preprocessing:
     byte_pixels: bool = False  # images from 0 to 255, so that image files can stand in for arrays
     columns: tuple[Column, ...] = ()  # empty unless the data is a table
     classes: tuple[Any, ...] = ()  # the original labels; empty for regression
+    input_origin: tuple[float, ...] = ()  # taken off features and targets before they become float32
+    target_origin: tuple[float, ...] = ()
     target_mean: tuple[float, ...] = ()  # per output; empty for classification
     target_scale: tuple[float, ...] = ()
 
@@ -43,14 +46,20 @@ class Preprocessing:
         paths of files or of a folder, whose images are taken in order of their names.
         """
         if self.columns:
-            return encode_table(raw, self.columns)
-        return encode_array(raw, self.input_shape, self.byte_pixels)
+            inputs = encode_table(raw, self.columns)
+        else:
+            inputs = encode_array(raw, self.input_shape, self.byte_pixels)
+        return from_origin(inputs, np.array(self.input_origin)) if inputs.ndim == 2 else inputs
 
     def decode(self, outputs: np.ndarray) -> np.ndarray:
         """The model's outputs (N, outputs) as the user's labels (N,), or in their units (N, outputs)."""
         outputs = np.asarray(outputs, np.float32)
         if self.classes:
             return np.array(self.classes)[outputs.argmax(axis=-1)]
+        return self.unscaled(outputs) + np.array(self.target_origin or 0)
+
+    def unscaled(self, outputs: np.ndarray) -> np.ndarray:
+        """Regression outputs in the form of `Split.targets`."""
         return outputs * np.array(self.target_scale) + np.array(self.target_mean)
 
     def to_json(self) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,7 @@ def encode_table(raw: Any, columns: tuple[Column, ...]) -> np.ndarray:
 
 def encode_array(raw: Any, shape: tuple[int, ...], byte_pixels: bool) -> np.ndarray:
     """`byte_pixels` says that the model was trained on images from 0 to 255, as image files hold them."""
+    raw = list(raw) if isinstance(raw, Iterator) else raw  # such as Path.glob's
     paths = [raw] if _is_path(raw) else raw
     if isinstance(paths, list | tuple) and paths and all(map(_is_path, paths)):
         if not byte_pixels or shape[-1] not in (1, 3):
@@ -72,6 +74,7 @@ def _sheet_in_memory(raw: Any, names: list[str]) -> Sheet:
     """Anything that makes a DataFrame. Columns without names are taken in the order of training."""
     import pandas as pd
 
+    raw = [raw] if isinstance(raw, pd.Series) and len(names) > 1 else raw  # one row of a DataFrame
     try:
         frame = pd.DataFrame(np.atleast_2d(raw) if isinstance(raw, np.ndarray) else raw)
     except ValueError as error:

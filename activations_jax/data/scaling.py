@@ -4,6 +4,7 @@ import numpy as np
 
 from activations_jax.errors import UsageError
 
+_FAR = 1e4  # deviations from 0; beyond it float32 resolves less than a thousandth of one
 _CHUNK = 2**18  # values per step: keeps the float64 copy in the processor's cache
 
 
@@ -37,3 +38,13 @@ def mean_and_deviation(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     mean, square = sums.reshape(2, -1, channels).mean(axis=1) / len(rows)
     variance = square - mean**2
     return shift + mean, np.sqrt(np.where(variance > 0, variance, 1.0))
+
+
+def origin_of(rows: np.ndarray) -> np.ndarray:
+    """What to take off each column so that float32 keeps its variation, as for timestamps. Usually 0."""
+    mean, deviation = mean_and_deviation(rows)
+    return np.where(np.abs(mean) > _FAR * deviation, mean, 0.0)
+
+
+def from_origin(rows: np.ndarray, origin: np.ndarray) -> np.ndarray:
+    return (rows - origin if origin.any() else rows).astype(np.float32, copy=False)

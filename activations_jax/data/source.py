@@ -37,6 +37,7 @@ class Source:
     task: str = "auto"  # set where the source leaves no doubt
     notes: tuple[str, ...] = ()
     from_image_files: bool = False
+    from_table: bool = False
     picture: Picture | None = None
 
 

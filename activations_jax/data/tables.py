@@ -57,7 +57,7 @@ def read_table(files: dict[str, Path], settings: DataSettings) -> Source:
         notes.append(f"The row names in the unnamed {name} were left out.")
     if not columns:
         raise UsageError(f"{sheet.origin} has no column to learn from besides {target!r}. Check data.ignore.")
-    return Source(sheet.origin, columns, labels[labelled], splits, notes=tuple(notes))
+    return Source(sheet.origin, columns, labels[labelled], splits, notes=tuple(notes), from_table=True)
 
 
 def _target(sheet: Sheet, name: str) -> str:

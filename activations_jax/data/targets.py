@@ -14,7 +14,7 @@ _IMBALANCE = 1.5  # largest class over smallest; MNIST has 1.24
 
 
 class Targets(NamedTuple):
-    values: np.ndarray  # int32 (N,), or float32 (N, outputs)
+    values: np.ndarray  # int32 (N,), or float64 (N, outputs)
     classes: tuple[Any, ...]  # empty for regression
 
 
@@ -36,7 +36,7 @@ def read_targets(source: Source, task: str) -> Targets:
             )
         if (labels == labels[0]).all():
             raise UsageError(f"{source.origin}: every example has the same target. Check data.target.")
-        return Targets(labels.astype(np.float32), ())
+        return Targets(labels.astype(float), ())
 
     if labels.shape[1] > 1:
         raise UsageError(

@@ -2,6 +2,7 @@
 
 from activations_jax.functions.activation import Activation
 from activations_jax.functions.catalogue import names
+from activations_jax.functions.files import load_from_file
 from activations_jax.functions.gated_units import geglu, glu, swiglu
 from activations_jax.functions.learnable import rational, xielu
 from activations_jax.functions.oscillating import asu, dsu, gcu, ncu, sine, snake, squ, ssu
@@ -51,7 +52,7 @@ from activations_jax.functions.self_gated import (
 )
 from activations_jax.functions.specs import gated, get
 from activations_jax.functions.syntax import split_specs
-from activations_jax.functions.user import define, load_from_file
+from activations_jax.functions.user import define
 
 __all__ = [
     "Activation",

@@ -10,11 +10,12 @@ from activations_jax.errors import UsageError, unknown
 from activations_jax.functions.activation import Activation
 from activations_jax.functions.catalogue import CATALOGUE
 from activations_jax.functions.definition import Formula, Pairs
+from activations_jax.functions.files import FILE_REFERENCE, load_from_file
 from activations_jax.functions.formula import Reader
 from activations_jax.functions.gated_units import gated_unit
 from activations_jax.functions.operations import FUNCTIONS
 from activations_jax.functions.syntax import Source
-from activations_jax.functions.user import FILE_REFERENCE, define, load_from_file
+from activations_jax.functions.user import define
 
 
 def get(spec: str | Activation | Formula) -> Activation:

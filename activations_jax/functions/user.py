@@ -1,21 +1,13 @@
-"""A user's own Python: `define`, and objects named as FILE.py:name."""
+"""A user's own Python: `define`."""
 
 import inspect
-import re
-import sys
-import traceback
-import types
-from functools import cache
-from pathlib import Path
 from typing import Any
 
-from activations_jax.errors import UsageError, unknown
+from activations_jax.errors import UsageError
 from activations_jax.functions.activation import Activation
 from activations_jax.functions.closed_form import ClosedForm
 from activations_jax.functions.definition import Definition, Formula
 from activations_jax.functions.parameters import Learn
-
-FILE_REFERENCE = re.compile(r"(?P<path>.+\.py)(?::(?P<name>[^:]*))?", re.IGNORECASE)
 
 
 def define(
@@ -75,41 +67,3 @@ def _arguments(function: Formula, name: str) -> dict[str, Any]:
         for argument in list(signature.parameters.values())[1:]
         if isinstance(argument.default, float | Learn | int | str | None)
     }
-
-
-def load_from_file(reference: str) -> object:
-    """The object that `FILE.py:name` names. The file is run once, and again whenever it has changed."""
-    match = FILE_REFERENCE.fullmatch(reference.strip())
-    if not match or not match["name"]:
-        raise UsageError(f"{reference!r} must name a Python file and something in it, as FILE.py:name.")
-    path, name = Path(match["path"]).expanduser(), match["name"].strip()
-    try:
-        source = path.read_bytes()
-    except OSError as error:
-        raise UsageError(f"Cannot read {path.absolute()}: {error.strerror}.") from None
-    members = vars(_run(path.resolve(), source))
-    if name not in members:
-        offered = [key for key, value in members.items() if callable(value) and not key.startswith("_")]
-        if not offered:
-            raise UsageError(f"{path.name} defines no function or class, so it has no {name!r}.")
-        raise unknown(f"name in {path.name}:", name, offered)
-    return members[name]
-
-
-@cache
-def _run(path: Path, source: bytes) -> types.ModuleType:
-    module = types.ModuleType(f"_user_file_{abs(hash(path))}")
-    module.__file__ = str(path)
-    sys.modules[module.__name__] = module  # dataclasses, and so Flax modules, look their module up
-    sys.path.insert(0, str(path.parent))  # it may import its neighbours, as a script can
-    try:
-        exec(compile(source, path, "exec"), vars(module))
-    except (Exception, SystemExit) as error:
-        lines = [
-            frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)
-        ]
-        place = f" at line {lines[-1]}" if lines else ""
-        raise UsageError(f"{path.name} failed{place} with {type(error).__name__}: {error}") from error
-    finally:
-        sys.path.remove(str(path.parent))
-    return module

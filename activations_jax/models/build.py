@@ -47,6 +47,12 @@ class ModelSettings:
         require(0 <= self.dropout < 1, "model.dropout", self.dropout, "at least 0 and below 1")
         require(self.init_scale >= 0, "model.init_scale", self.init_scale, "at least 0")
 
+    def idle_keys(self) -> tuple[str, ...]:
+        """The fields that this model does not read."""
+        convolutional = ("variant", "width", "conv_activation")
+        built_in = {"mlp": convolutional, "alexnet": ("hidden",), "resnet": ("hidden", "dense_activation")}
+        return built_in.get(str(self.name), (*convolutional, "hidden", "dense_activation", "norm", "dropout"))
+
     def decided(self) -> "ModelSettings":
         """With the variant and the norm that the model has by default."""
         variant = self.variant or {"alexnet": "small", "resnet": "20"}.get(str(self.name), "")

@@ -1,5 +1,6 @@
 """One study's results, with everything that is concluded from them."""
 
+import shlex
 from dataclasses import dataclass
 
 import numpy as np
@@ -50,7 +51,8 @@ class Comparison:
 def conclude(results: Results, baseline: str | None = None) -> Comparison:
     if results.runs.empty:
         raise UsageError(
-            f"No run has finished in {results.workdir} yet. Carry on with: {results.info['command']}"
+            f"No run has finished in {results.workdir} yet. Carry on with: {results.info['command']} "
+            f"--workdir={shlex.quote(str(results.workdir))}"
         )
     metric, data = results.metric, results.data_arrays("test_targets", "constant_scores")
     order = {key: place for place, key in enumerate(results.planned)}

@@ -14,7 +14,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from activations_jax.analysis.sampling import curve, on_rows
+from activations_jax.analysis.sampling import curve, forget, on_rows
 from activations_jax.analysis.search import jumps
 from activations_jax.errors import UsageError
 from activations_jax.functions import Activation, define, get, names
@@ -47,6 +47,7 @@ def plot(
     With no specs it draws the whole catalogue. `grid` gives each function its own panel, which is the default
     for more than six. A function over an axis is drawn as its last output for the vector (1, x).
     """
+    forget()
     low, high = limits
     if not (low < high and math.isfinite(high - low)):
         raise UsageError(f"The limits must be two finite numbers, the lower first, not {low:g} and {high:g}.")

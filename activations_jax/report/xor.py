@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from activations_jax.analysis.sampling import curve
+from activations_jax.analysis.sampling import curve, forget
 from activations_jax.analysis.xor import INPUTS, LABELS, LEARNING_RATE, STARTS, STEPS, XorFit, fit_xor
 from activations_jax.functions import Activation, get, split_specs
 from activations_jax.report.style import STYLE, plain, save
@@ -29,6 +29,7 @@ _MARKS: dict[int, dict[str, Any]] = {
 
 def xor(specs: str | Sequence[str | Activation] = (), out: str | Path = "xor.png") -> str:
     """Trains a neuron on XOR for each activation, draws the regions to `out`, and returns a summary."""
+    forget()
     specs = split_specs(specs) if isinstance(specs, str) else specs
     activations = dict.fromkeys(get(spec) for spec in specs or DEFAULT_SPECS)
     fits = [fit_xor(activation) for activation in activations]

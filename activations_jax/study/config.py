@@ -1,6 +1,7 @@
 """The config: its defaults, and the way from a ConfigDict to checked, typed settings."""
 
 import dataclasses
+import logging
 import math
 import os
 import typing
@@ -62,7 +63,8 @@ def flat(config: ConfigDict | Mapping[str, Any] | Settings) -> dict[str, Any]:
     """The values by dotted key."""
     if isinstance(config, Settings):
         config = {key: vars(v) if dataclasses.is_dataclass(v) else v for key, v in vars(config).items()}
-    return flatten_dict(config.to_dict() if isinstance(config, ConfigDict) else dict(config), sep=".")
+    nested = config.to_dict() if isinstance(config, ConfigDict) else dict(config)
+    return flatten_dict(nested, is_leaf=lambda path, _: path == ("published",), sep=".")
 
 
 def resolve(config: ConfigDict | Mapping[str, Any]) -> Settings:
@@ -81,6 +83,19 @@ def resolve(config: ConfigDict | Mapping[str, Any]) -> Settings:
         return kind(**fields)
 
     return build(Settings, "")
+
+
+def without_idle_keys(settings: Settings) -> Settings:
+    """Put back the default of each key that this model or optimiser has no use for, and say so."""
+    model, optimizer = settings.model, settings.optimizer
+    idle = {"optimizer.momentum"} if optimizer.name != "sgd" else set()
+    idle |= {f"model.{key}" for key in model.idle_keys()}
+    values, defaults = flat(settings), flat(Settings())
+    if changed := sorted(key for key in idle if values[key] != defaults[key]):
+        logging.getLogger(__name__).warning(
+            "Left out, as this model and optimiser do not use them: %s.", ", ".join(changed)
+        )
+    return resolve({key: value for key, value in values.items() if key not in idle})
 
 
 def require_key(key: str) -> None:
@@ -132,6 +147,8 @@ def _number(key: str, value: Any, kind: type) -> Any:
 
 def _published(value: Any) -> Published:
     try:
-        return tuple((str(spec), float(accuracy)) for spec, accuracy in value)
+        pairs = tuple((str(spec), float(accuracy)) for spec, accuracy in dict(value).items())
     except (TypeError, ValueError):
         raise UsageError(f"published is {value!r}, and must be pairs of a spec and its accuracy.") from None
+    require(all(0 <= accuracy <= 1 for _, accuracy in pairs), "published", value, "fractions, from 0 to 1")
+    return pairs

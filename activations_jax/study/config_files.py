@@ -24,7 +24,7 @@ def load_config(reference: str | Path | None, overrides: Mapping[str, Any] | Non
     config = default_config()
     for key, value in {**(_read(str(reference)) if reference else {}), **(overrides or {})}.items():
         require_key(key)
-        config.update_from_flattened_dict({key: value})
+        config.update_from_flattened_dict({key: tuple(value.items()) if isinstance(value, dict) else value})
     return config
 
 

@@ -33,6 +33,7 @@ def describe_study(plan: Plan, constant: dict[str, float]) -> dict[str, Any]:
     settings, dataset = plan.settings, plan.task.dataset
     config = _as_json(settings)
     setting = {key: value for key, value in config.items() if key not in NOT_THE_SETTING}
+    setting["model.name"] = setting["model.name"].rpartition(":")[2]  # its fingerprint stands in for its file
     published = {get(spec).spec: accuracy for spec, accuracy in settings.published}
     device = jax.devices()[0]
     return {
@@ -40,7 +41,7 @@ def describe_study(plan: Plan, constant: dict[str, float]) -> dict[str, Any]:
         "name": settings.name,
         "command": _command(plan.asked),
         "config": {**unflatten_dict(config, sep="."), "published": published},
-        "setting": {**setting, "data.checksum": dataset.checksum},
+        "setting": {**setting, "data.checksum": dataset.checksum, "x64": jax.enable_x64.value},
         "metric": settings.train.metric,
         "constant": constant,
         "parameters": {
@@ -55,7 +56,9 @@ def describe_study(plan: Plan, constant: dict[str, float]) -> dict[str, Any]:
             "hosts": jax.process_count(),
         },
         "data": {
-            "name": settings.data.name,
+            "name": PureWindowsPath(settings.data.path).name
+            if settings.data.name == "file"
+            else settings.data.name,
             "task": dataset.task,
             "checksum": dataset.checksum,
             "sizes": {name: len(plan.task.splits[name].targets) for name in SPLITS},
@@ -71,16 +74,23 @@ def default_folder_name(info: dict[str, Any]) -> str:
     return f"{re.sub(r'[^A-Za-z0-9_]+', '-', info['name']).strip('-')[:60] or 'study'}-{digest[:8]}"
 
 
-def _as_json(settings: Settings) -> dict[str, Any]:
+def _as_json(settings: Settings, to_retype: bool = False) -> dict[str, Any]:
+    """With `to_retype`, FOLDER and FILE.py stand for what only the user knows."""
+
     def plain(value: Any) -> Any:
         if isinstance(value, tuple):
             return [plain(item) for item in value]
-        return value.spec if isinstance(value, Activation) else getattr(value, "__name__", value)
+        if not callable(value):
+            return value
+        name = value.spec if isinstance(value, Activation) else value.__name__
+        in_python = (not isinstance(value, Activation) or value.definition.from_user) and ".py:" not in name
+        return f"FILE.py:{name}" if to_retype and in_python else name
 
     config = {key: plain(value) for key, value in flat(settings).items()}
     for key in ("data.path", "model.name"):
         path = PureWindowsPath(config[key])  # which understands both separators
-        config[key] = path.name if path.anchor or config[key].startswith("~") else config[key]
+        if path.anchor or config[key].startswith("~"):
+            config[key] = f"FOLDER/{path.name}" if to_retype else path.name
     return config
 
 
@@ -89,7 +99,7 @@ def _command(asked: Settings) -> str:
     base = asked.name if asked.name in bundled_configs() else None
     start = _as_json(with_activations(resolve(load_config(base))))
     words = ["activations-jax", "run", *([f"--config={base}"] if base else [])]
-    for key, value in _as_json(asked).items():
+    for key, value in _as_json(asked, to_retype=True).items():
         if value != start[key] and key not in ("notes", "published"):
             text = ",".join(map(str, value)) if isinstance(value, list) else value
             words.append(f"--config.{key}={shlex.quote(str(text))}")

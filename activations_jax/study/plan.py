@@ -10,11 +10,12 @@ from dataclasses import dataclass
 import flax.linen as nn
 
 from activations_jax import data
+from activations_jax.analysis.sampling import forget
 from activations_jax.errors import UsageError
 from activations_jax.functions import Activation, get
 from activations_jax.models.build import STUDIED, build_model
 from activations_jax.models.initializers import Initializer
-from activations_jax.study.config import Settings
+from activations_jax.study.config import Settings, without_idle_keys
 from activations_jax.study.results import RunKey
 from activations_jax.training.capacity import Capacity, measure_capacity
 from activations_jax.training.objective import Objective, choose_loss_and_metric
@@ -56,7 +57,8 @@ class Plan:
 
 
 def make_plan(settings: Settings) -> Plan:
-    asked = settings = with_activations(settings)
+    forget()
+    asked = settings = with_activations(without_idle_keys(settings))
     dataset = data.load(settings.data)
     loss, metric = choose_loss_and_metric(settings.train, dataset)
     settings = dataclasses.replace(

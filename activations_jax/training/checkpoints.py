@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,12 @@ KEPT = 2
 
 def save(folder: Path, step: int, arrays: Arrays) -> None:
     # Orbax writes under another name and renames, so a folder named by a number was once complete.
-    _checkpointer().save((folder / str(step)).resolve(), {**arrays, "digest": _digest(arrays)}, force=True)
+    target, content = (folder / str(step)).resolve(), {**arrays, "digest": _digest(arrays)}
+    with ThreadPoolExecutor(1) as thread:  # so that Ctrl-C lets it finish
+        try:
+            thread.submit(_checkpointer().save, target, content, force=True).result()
+        except ValueError as error:  # which is how TensorStore reports a full disk
+            raise OSError(f"Cannot write {target}: {str(error).splitlines()[0][:200]}") from error
     kept = [path for path in _saved(folder) if int(path.name) <= step][:KEPT]
     for path in set(folder.iterdir()) - set(kept):
         shutil.rmtree(path)

@@ -14,7 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 from flax.traverse_util import flatten_dict
 
-from activations_jax.analysis.sampling import curve
+from activations_jax.analysis.sampling import curve, remembered
 from activations_jax.functions import Activation
 from activations_jax.models.initializers import Variables, fixed_streams
 from activations_jax.models.layer import Layer, learned_values
@@ -133,7 +133,7 @@ def _summarise(
     return {**summary, "dead": dead, "saturated": saturated, "curve_start": start[:, 0], "curves": curves}
 
 
-@functools.lru_cache(maxsize=256)
+@remembered
 def _flat_slope(activation: Activation) -> float:
     """A twentieth of the steepest slope near 0, or of 1 if that is less."""
     slopes = np.abs(curve(activation, np.linspace(-3, 3, 601))[1])

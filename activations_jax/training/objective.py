@@ -82,7 +82,7 @@ class Objective:
         if self.metric == "loss":
             return losses
         if self.metric == "rmse":
-            return np.square(self.preprocessing.decode(predictions) - targets).mean(-1)
+            return np.square(self.preprocessing.unscaled(predictions) - targets).mean(-1)
         return predictions.argmax(-1) == targets
 
     def score(self, example_scores: np.ndarray, targets: np.ndarray) -> np.ndarray:

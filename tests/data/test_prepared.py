@@ -12,6 +12,7 @@ from PIL import Image
 from activations_jax.data import DataSettings, load
 from activations_jax.data.download import import_tfds
 from activations_jax.errors import UsageError
+from tests.studies import run
 
 IMAGES = np.random.default_rng(0).integers(0, 256, (50, 6, 6, 3), np.uint8)
 
@@ -134,3 +135,9 @@ def test_a_namespace_never_reaches_tfds(monkeypatch):
 def test_too_large_for_memory(prepared, little_memory):
     with pytest.raises(UsageError, match=r"Set data\.name to a smaller data set"):
         load(DataSettings("tfds:noise", str(prepared)))
+
+
+def test_a_prepared_set_trains_without_tensorflow(prepared, tmp_path):
+    study = run(tmp_path, data__name="tfds:noise", data__path=prepared, train__batch_size=8, train__epochs=15)
+    assert "tensorflow" not in sys.modules
+    assert (study.history.query("epoch == 15").train_loss < 0.3).all()  # noise can only be learned by heart

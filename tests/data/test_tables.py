@@ -190,3 +190,10 @@ def test_the_target_is_not_guessed(load_text):
 def test_too_large_for_memory(load_text, little_memory):
     with pytest.raises(UsageError, match=r"Set data\.path to a smaller table"):
         load_text(text())
+
+
+def test_one_row_of_a_frame_with_a_number_for_a_truth_value(tmp_path, load_file):
+    frame = pd.DataFrame({"size": [1.5, 2.5] * 20, "ripe": [True, False] * 20, "target": ["a", "b"] * 20})
+    frame.to_csv(tmp_path / "fruit.csv", index=False)
+    encode = load_file(tmp_path / "fruit.csv").preprocessing.encode
+    assert encode(pd.Series({"size": 1.5, "ripe": 1})).tolist() == encode(frame)[:1].tolist()

@@ -121,3 +121,13 @@ def test_a_bad_file_names_its_cause(file, source, suffix, message):
 def test_a_drive_letter_is_part_of_the_path():
     with pytest.raises(UsageError, match=r"Cannot read .*C:\\missing\\own.py: "):
         get(r"C:\missing\own.py:f")
+
+
+def test_each_file_gets_its_own_neighbours_as_they_are_now(tmp_path):
+    def slope_in(folder, text):
+        (tmp_path / folder).mkdir(exist_ok=True)
+        (tmp_path / folder / "constants.py").write_text(f"SLOPE = {text}")
+        (tmp_path / folder / "mine.py").write_text("from constants import SLOPE\ndef f(x): return SLOPE * x")
+        return float(get(f"{tmp_path / folder / 'mine.py'}:f")(1.0))
+
+    assert [slope_in("a", "2"), slope_in("b", "3"), slope_in("a", "4.5")] == [2, 3, 4.5]

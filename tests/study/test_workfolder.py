@@ -137,3 +137,10 @@ def test_a_folder_of_format_1_opens_whole(tmp_path):
         assert np.mean(predicted == targets) == pytest.approx(row.test_accuracy, abs=0.003)
     report = write_report(study.workdir)
     assert list(report.summary.activation) == ["relu", "prelu"] and len(report.figures) >= 5
+
+
+def test_a_report_replaces_no_summary_of_the_users(tmp_path):
+    (tmp_path / "summary.md").write_text("mine")
+    with pytest.raises(aj.UsageError, match="not from a report"):
+        write_report(FORMAT_1, out=tmp_path)
+    assert (tmp_path / "summary.md").read_text() == "mine"

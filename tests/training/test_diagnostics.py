@@ -27,7 +27,13 @@ class Planted(nn.Module):
     ("activation", "dead", "saturated"), [("relu", 0.25, 0), ("sigmoid", 0, 0.25), ("2*x", 0, 0)]
 )
 def test_planted_units_are_found(tmp_path, activation, dead, saturated):
-    found = diagnostics(tmp_path, model__name=Planted, activations=activation, optimizer__learning_rates=1e-4)
+    found = diagnostics(
+        tmp_path,
+        model__name=Planted,
+        model__init="lecun",
+        activations=activation,
+        optimizer__learning_rates=1e-4,
+    )
     np.testing.assert_array_equal(found["probe_epochs"], [0, 1, 2])
     assert (found["dead"] == dead).all() and (found["saturated"] == saturated).all()
     np.testing.assert_allclose(found["input_quantiles"][0, 0, [4, 20]], [-8, 0], atol=0.1)

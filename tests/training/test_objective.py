@@ -28,7 +28,7 @@ def test_losses_and_the_constant_that_minimises_them(loss, output_activation, ex
     constant = np.tile(objective.constant(LABELS), (40, 1))
     least = objective.losses(constant, LABELS).mean()
     for nudge in np.vstack([np.eye(3), -np.eye(3)]):
-        assert objective.losses(constant + 0.05 * nudge, LABELS).mean() > least
+        assert objective.losses(constant + np.float32(0.05 * nudge), LABELS).mean() > least
 
 
 @pytest.mark.parametrize("metric", ["accuracy", "balanced_accuracy"])
