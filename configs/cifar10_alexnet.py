@@ -16,7 +16,7 @@ def get_config() -> ConfigDict:
     config.model.name = "alexnet"
     config.model.variant = "small"
     config.model.dense_activation = "relu"
-    config.model.norm = "batch"
+    config.model.norm = "none"  # batch norm would undo the initialiser, and GCU then barely learns
     config.model.dropout = 0.2
     config.optimizer.name = "adamw"
     config.optimizer.learning_rates = (3e-4, 1e-3, 3e-3)
