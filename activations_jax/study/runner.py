@@ -89,7 +89,7 @@ class Runner:
         bar.update(before + task.steps - bar.n)
 
         keys = list(dict.fromkeys(group))
-        with self.timed("evaluation", progress):
+        with self.timed("evaluation"):
             results = outcomes(programs, progress, self.constant, len(keys))
         if hosts.is_first():
             with self.timed("saving"):

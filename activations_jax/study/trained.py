@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,8 +40,8 @@ class TrainedModel:
     def outputs(self, raw: Any) -> np.ndarray:
         """A score per class (logits, under cross-entropy), or the standardised targets."""
         inputs = self.objective.preprocessing.encode(raw)
-        size = min(BATCH, 1 << max(len(inputs) - 1, 0).bit_length())  # few sizes, so few compilations
-        batches = np.resize(inputs, (max(-(-len(inputs) // size), 1), size, *inputs.shape[1:]))
+        size = min(BATCH, 1 << (len(inputs) - 1).bit_length())  # few sizes, so few compilations
+        batches = np.resize(inputs, (math.ceil(len(inputs) / size), size, *inputs.shape[1:]))
         variables = jax.device_put(self.variables)
         return np.concatenate([self._apply(variables, batch) for batch in batches])[: len(inputs)]
 

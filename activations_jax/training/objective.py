@@ -10,7 +10,7 @@ import optax
 from activations_jax.data import Dataset, Preprocessing
 from activations_jax.errors import UsageError
 from activations_jax.functions import Activation, identity
-from activations_jax.training.settings import TrainSettings
+from activations_jax.training.settings import LOSSES, TrainSettings
 
 
 def choose_loss_and_metric(settings: TrainSettings, dataset: Dataset) -> tuple[str, str]:
@@ -18,7 +18,7 @@ def choose_loss_and_metric(settings: TrainSettings, dataset: Dataset) -> tuple[s
     if dataset.task == "regression":
         losses, metrics = ["squared_error"], ["rmse", "loss"]
     else:
-        losses = ["softmax_cross_entropy", "sigmoid_cross_entropy", "squared_error"]
+        losses = list(LOSSES)  # the first of each is the default
         metrics = ["balanced_accuracy" if dataset.imbalanced else "accuracy", "loss"]
         metrics.append("accuracy" if dataset.imbalanced else "balanced_accuracy")
     for key, value, suitable in (("loss", settings.loss, losses), ("metric", settings.metric, metrics)):
