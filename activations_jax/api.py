@@ -17,8 +17,9 @@ from activations_jax.report.report import Report, build_report, write_report
 from activations_jax.study.config import resolve
 from activations_jax.study.config_files import load_config
 from activations_jax.study.given_runs import find_activation
+from activations_jax.study.keys import run_keys
 from activations_jax.study.plan import make_plan
-from activations_jax.study.results import load_results, read_rows, run_keys
+from activations_jax.study.results import load_results, read_rows
 from activations_jax.study.runner import Runner, use_compilation_cache
 from activations_jax.study.selection import chosen_activation, chosen_rates
 from activations_jax.study.trained import TrainedModel, load_model
@@ -52,6 +53,11 @@ class Study:
         return np.array(
             [self._results.arrays(key, "test_scores")["test_scores"] for key in run_keys(self.runs)]
         )
+
+    @cached_property
+    def diagnostics(self) -> pd.DataFrame:
+        """A row for each run, probed epoch and activation layer, with `dead`, `saturated` and `gradient`."""
+        return self._results.diagnostics()
 
     @property
     def figures(self) -> dict[str, "Figure"]:

@@ -8,6 +8,23 @@ import activations_jax as aj
 ACTIVATIONS = ("relu", "gcu", "prelu(alpha=learn(0, per='element'))", "mish")
 
 
+def with_preset(config: ConfigDict, preset: str, norm: str, differences: str) -> ConfigDict:
+    """The `cpu` preset keeps the data, optimiser, initialiser and activations, and cuts the rest."""
+    if preset == "cpu":
+        config.notes = (
+            f"This is smaller than the paper: 3 epochs for its {config.train.epochs}, and the small AlexNet "
+            f"at an eighth of its width, {differences}. The data, optimiser, rate, batch size, initialiser "
+            "and activations are the same. Compare only the ranking and the gaps, not the accuracies."
+        )
+        config.model.variant = "small"
+        config.model.width = 0.125
+        config.model.norm = norm
+        config.train.epochs = 3
+    elif preset:
+        raise aj.UsageError(f"The only preset is cpu, not {preset}.")
+    return config
+
+
 def paper_config(variant: str, published: tuple[float, ...]) -> ConfigDict:
     """Every key of the protocol is set here or by the caller, so that no change of a default can move it."""
     config = aj.default_config()

@@ -1,13 +1,14 @@
-"""The CIFAR-10 experiment of Sharma (arXiv 2211.06878), at full length. It needs a GPU.
+"""The CIFAR-10 experiment of Sharma (arXiv 2211.06878), at full length or cut down.
 
-activations-jax run --config=paper_cifar10
+activations-jax run --config=paper_cifar10        # needs a GPU
+activations-jax run --config=paper_cifar10:cpu
 """
 
-from activations_jax.configs._paper import paper_config
+from activations_jax.configs._paper import paper_config, with_preset
 from ml_collections import ConfigDict
 
 
-def get_config() -> ConfigDict:
+def get_config(preset: str = "") -> ConfigDict:
     config = paper_config("paper_cifar10", published=(0.7011, 0.6036, 0.7015, 0.7143))
     config.data.name = "cifar10"
     config.data.normalize = "per_image"
@@ -18,4 +19,4 @@ def get_config() -> ConfigDict:
     config.optimizer.momentum = 0.0
     config.train.epochs = 50
     config.train.batch_size = 32
-    return config
+    return with_preset(config, preset, "batch_after", "on images that are not enlarged")

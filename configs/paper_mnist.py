@@ -1,13 +1,14 @@
-"""The MNIST experiment of Sharma (arXiv 2211.06878), at full length. It needs a GPU.
+"""The MNIST experiment of Sharma (arXiv 2211.06878), at full length or cut down.
 
-activations-jax run --config=paper_mnist
+activations-jax run --config=paper_mnist        # needs a GPU
+activations-jax run --config=paper_mnist:cpu
 """
 
-from activations_jax.configs._paper import paper_config
+from activations_jax.configs._paper import paper_config, with_preset
 from ml_collections import ConfigDict
 
 
-def get_config() -> ConfigDict:
+def get_config(preset: str = "") -> ConfigDict:
     config = paper_config("paper_mnist", published=(0.9940, 0.9830, 0.9945, 0.9940))
     config.data.name = "mnist"
     config.data.normalize = "unit"
@@ -17,4 +18,4 @@ def get_config() -> ConfigDict:
     config.optimizer.name = "adam"
     config.train.epochs = 40
     config.train.batch_size = 64
-    return config
+    return with_preset(config, preset, "none", "without local response norm, on images that are not enlarged")

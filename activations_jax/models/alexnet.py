@@ -9,7 +9,7 @@ from activations_jax.models.convolution import Conv
 from activations_jax.models.feature_maps import BATCH_AXIS, flatten, to_feature_map
 from activations_jax.models.layer import Layer
 from activations_jax.models.mlp import MLP
-from activations_jax.models.normalization import BatchNorm, local_response_norm
+from activations_jax.models.normalization import BatchNorm, local_response_norm, normalised_activation
 from activations_jax.models.pooling import max_pool
 
 PAPER_CHANNELS = (96, 256, 384, 384, 256)
@@ -23,7 +23,7 @@ class AlexNet(nn.Module):
     dense_activations: tuple[Activation, ...]
     outputs: int
     width: float = 1.0
-    batch_norm: bool = False
+    norm: str = "none"
     dropout: float = 0.0
 
     @nn.nowrap
@@ -31,8 +31,8 @@ class AlexNet(nn.Module):
         return max(1, round(at_full_width * self.width))
 
     @nn.nowrap
-    def activate(self, x: jax.Array, layer: int) -> jax.Array:
-        return Layer(self.conv_activations[layer], batch_axis=BATCH_AXIS)(x)
+    def activation(self, layer: int) -> Layer:
+        return Layer(self.conv_activations[layer], batch_axis=BATCH_AXIS)
 
     @nn.nowrap
     def classify(self, x: jax.Array, hidden: int, train: bool) -> jax.Array:
@@ -46,10 +46,8 @@ class SmallAlexNet(AlexNet):
     def __call__(self, x: jax.Array, train: bool) -> jax.Array:
         x = to_feature_map(x)
         for layer, channels in enumerate((64, 192, 384, 256, 256)):
-            x = Conv(self.channels(channels), use_bias=not self.batch_norm)(x)
-            if self.batch_norm:
-                x = BatchNorm(not train)(x)
-            x = self.activate(x, layer)
+            x = Conv(self.channels(channels), use_bias=self.norm != "batch")(x)
+            x = normalised_activation(self.activation(layer), x, self.norm, train)
             if layer in (0, 1, 4):
                 x = max_pool(x, size=2, stride=2)
         return self.classify(x, 1024, train)
@@ -62,8 +60,8 @@ class PaperCifar10AlexNet(AlexNet):
         for layer, (channels, size) in enumerate(zip(PAPER_CHANNELS, PAPER_SIZES, strict=True)):
             stride, padding = (4, "VALID") if layer == 0 else (1, "SAME")
             x = Conv(self.channels(channels), size, stride, padding)(x)
-            x = self.activate(x, layer)
-            if self.batch_norm:
+            x = self.activation(layer)(x)
+            if self.norm != "none":
                 x = BatchNorm(not train, momentum=0.99, epsilon=1e-3)(x)
             if layer in (0, 1, 4):
                 x = max_pool(x, size=3, stride=2)
@@ -79,12 +77,11 @@ class PaperMnistAlexNet(AlexNet):
             x = jnp.repeat(x, 3, axis=-1)
         for layer, (channels, size) in enumerate(zip(PAPER_CHANNELS, PAPER_SIZES, strict=True)):
             x = Conv(self.channels(channels), size, stride=4)(x)
-            if self.batch_norm:
+            if self.norm == "batch":
                 x = BatchNorm(not train)(x)
+            x = self.activation(layer)(local_response_norm(x) if layer < 2 else x)
             if layer < 2:
-                x = max_pool(self.activate(local_response_norm(x), layer), size=3, stride=2)
-            else:
-                x = self.activate(x, layer)
+                x = max_pool(x, size=3, stride=2)
         return self.classify(x, 4096, train)
 
 

@@ -40,7 +40,9 @@ class ModelSettings:
         if self.variant and self.name in ("alexnet", "resnet"):
             variants = alexnet.VARIANTS if self.name == "alexnet" else resnet.VARIANTS
             require_choice(f"{self.name} model.variant", self.variant, variants)
-        require_choice("model.norm", self.norm, ("auto", "none", "batch"))
+        require_choice("model.norm", self.norm, ("auto", "none", "batch", "batch_after"))
+        if self.name == "resnet" or (self.name, self.variant) == ("alexnet", "paper_mnist"):
+            require(self.norm != "batch_after", "model.norm", self.norm, "none or batch in this network")
         require_choice("model.init", self.init, SCHEMES)
         require(all(size > 0 for size in self.hidden), "model.hidden", self.hidden, "sizes above 0")
         require(self.width > 0, "model.width", self.width, "above 0")
@@ -79,7 +81,7 @@ def build_model(
         activations = tuple(studied if spec == STUDIED else get(spec) for spec in specs)
         return activations * layers if len(specs) == 1 else activations
 
-    norm, dropout = settings.norm == "batch", settings.dropout
+    norm, dropout = settings.norm, settings.dropout
     if settings.name == "mlp":
         return MLP(
             settings.hidden, per_layer("dense_activation", len(settings.hidden)), outputs, norm, dropout
@@ -89,7 +91,7 @@ def build_model(
     if settings.name == "resnet":
         convolutions = int(settings.variant) - 1
         return resnet.ResNet(
-            per_layer("conv_activation", convolutions), outputs, settings.width, norm, dropout
+            per_layer("conv_activation", convolutions), outputs, settings.width, norm == "batch", dropout
         )
     if settings.variant == "small" and min(input_shape[:2]) < 8:
         raise UsageError(f"alexnet needs images of 8×8 or more, not {input_shape[:2]}. Set model.name=mlp.")

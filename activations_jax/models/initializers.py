@@ -19,6 +19,7 @@ from activations_jax.analysis.gains import critical_point, gain
 from activations_jax.functions import Activation, sine
 from activations_jax.models.convolution import Conv
 from activations_jax.models.layer import Layer
+from activations_jax.models.normalization import BatchNorm
 
 SCHEMES = ("lecun", "glorot", "he", "siren", "matched", "critical")
 SIREN_OMEGA = 30.0  # Sitzmann et al., arXiv 2006.09661
@@ -34,6 +35,7 @@ class _Site:
     path: tuple[str, ...]
     depth: int  # how many activations come before it
     before: Activation | None
+    normalised: bool  # whether batch norm has since brought its inputs back to unit variance
     after: Activation | None = None
 
 
@@ -44,6 +46,7 @@ class Initializer:
         self.scheme, self.scale = scheme, scale
         self._sites: dict[tuple[str, ...], _Site] = {}
         self.activations: list[Activation] = []  # of the model's layers, in order
+        self._normalised = False
 
         def init(key: jax.Array) -> Any:
             self.activations = []
@@ -75,18 +78,25 @@ class Initializer:
 
     def _note_layer(self, call: Callable, args: Sequence, kwargs: dict, context: Any) -> Any:
         module = context.module
-        if context.method_name == "__call__" and isinstance(module, Layer):
+        if context.method_name != "__call__":
+            return call(*args, **kwargs)
+        if isinstance(module, BatchNorm):
+            self._normalised = True
+        elif isinstance(module, Layer):
+            self._normalised = False
             self.activations.append(module.activation)
             for path, site in self._sites.items():
                 self._sites[path] = replace(site, after=site.after or module.activation)
-        elif context.method_name == "__call__" and _has_default_kernel(module):
+        elif _has_default_kernel(module):
             before = self.activations[-1] if self.activations else None
-            self._sites.setdefault(module.path, _Site(module.path, len(self.activations), before))
+            site = _Site(module.path, len(self.activations), before, self._normalised)
+            self._sites.setdefault(module.path, site)
             object.__setattr__(module, "kernel_init", nn.initializers.zeros)  # modules are frozen
         return call(*args, **kwargs)
 
     def _variances_at(self, site: _Site, shape: tuple[int, ...]) -> dict[str, float]:
         fan_in, fan_out = math.prod(shape[:-1]), math.prod(shape[:-2]) * shape[-1]
+        feeding = None if site.normalised else site.before
         match self.scheme:
             case "glorot":
                 return {"kernel": 2 / (fan_in + fan_out)}
@@ -100,13 +110,13 @@ class Initializer:
                 q = SIREN_FIRST_VARIANCE if site.depth == 1 else 1.0
                 variance = 2 * (gain(site.before, q=q) / gain(sine, q=q)) ** 2 / fan_in
                 return {"kernel": variance if site.after else variance / SIREN_OMEGA**2}
-            case "matched" if site.before:
-                return {"kernel": gain(site.before) ** 2 / fan_in}
-            case "critical" if site.before and site.after:
-                point = critical_point(site.before)
+            case "matched" if feeding:
+                return {"kernel": gain(feeding) ** 2 / fan_in}
+            case "critical" if feeding and site.after:
+                point = critical_point(feeding)
                 return {"kernel": point.weight_variance / fan_in, "bias": point.bias_variance}
-            case "critical" if site.before:
-                point = critical_point(site.before)  # outputs of at most unit variance, whatever q* is
+            case "critical" if feeding:
+                point = critical_point(feeding)  # outputs of at most unit variance, whatever q* is
                 return {"kernel": point.weight_variance / max(point.fixed_point, 1) / fan_in}
             case "critical" if site.after:
                 point = critical_point(site.after)  # inputs of unit variance land on the fixed point

@@ -1,6 +1,7 @@
 """Batch norm and local response normalisation, over the last axis."""
 
 import math
+from collections.abc import Callable
 
 import flax.linen as nn
 import jax
@@ -45,6 +46,14 @@ class BatchNorm(nn.Module):
         shift = self.param("bias", nn.initializers.zeros, (channels,)) - mean * scale
         scale, shift = (stored(jnp.tile(each, (1, rows.shape[1] // channels))) for each in (scale, shift))
         return (rows * scale + shift).reshape(x.shape).astype(x.dtype)
+
+
+def normalised_activation(activation: Callable, x: jax.Array, norm: str, train: bool) -> jax.Array:
+    """The activation, with batch norm on the side that `model.norm` names."""
+    if norm == "batch":
+        x = BatchNorm(not train)(x)
+    x = activation(x)
+    return BatchNorm(not train)(x) if norm == "batch_after" else x
 
 
 def local_response_norm(x: jax.Array, radius: int = 5) -> jax.Array:

@@ -8,7 +8,8 @@ import pandas as pd
 
 from activations_jax.errors import UsageError
 from activations_jax.study.given_runs import find_activation
-from activations_jax.study.results import Results, RunKey, run_keys
+from activations_jax.study.keys import RunKey, run_keys
+from activations_jax.study.results import Results
 from activations_jax.study.selection import chosen_activation, chosen_rates, is_at
 from activations_jax.study.statistics import compare
 from activations_jax.study.uncertainty import ALPHA, holm

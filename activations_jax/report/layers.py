@@ -11,7 +11,7 @@ from matplotlib.colors import Normalize, PowerNorm
 from activations_jax.report.comparison import Comparison
 from activations_jax.report.markup import Table
 from activations_jax.report.panels import Drawing, grid, label, name_axes, room_for
-from activations_jax.study.results import run_keys
+from activations_jax.study.keys import run_keys
 
 _DECADES = 12  # of the colour scale, below its largest value
 

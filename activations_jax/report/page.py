@@ -14,6 +14,7 @@ from activations_jax.report.markup import Table
 from activations_jax.report.panels import Drawing
 from activations_jax.report.pictures import draw_pictures
 from activations_jax.report.progress import draw_learning_curves, draw_rate_and_time
+from activations_jax.report.published import published_table
 from activations_jax.report.seeds import draw_seeds
 from activations_jax.report.style import STYLE, colours, render
 from activations_jax.report.tables import setup_table, summary_table
@@ -48,6 +49,7 @@ class Page:
             "headline": headline(comparison),
             "notes": notes(comparison),
             "table": summary_table(comparison),
+            "published": published_table(comparison),
             "colours": colours(comparison.results.activations),
             "figures": list(drawn),
             "why_table": layers_table(layers) if layers else None,

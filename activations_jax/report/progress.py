@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -20,7 +21,7 @@ from activations_jax.report.panels import (
 )
 from activations_jax.report.style import colours
 from activations_jax.report.wording import metric_name
-from activations_jax.study.selection import ACCURACIES, is_at
+from activations_jax.study.selection import ACCURACIES, is_at, tuning_runs
 
 # Within a panel, dashes repeat what the colours say.
 _DASHES = ("-", (0, (5, 1.2)), (0, (1.2, 1)), (0, (5, 1.2, 1.2, 1.2)), (0, (2.5, 1.2)), (0, (9, 1.5)))
@@ -53,7 +54,8 @@ def draw_learning_curves(comparison: Comparison) -> Drawing:
 
 def draw_rate_and_time(comparison: Comparison) -> Drawing:
     figure, panels = _panels(comparison)
-    metric, column, runs = comparison.metric, f"validation_{comparison.metric}", comparison.runs
+    metric, column = comparison.metric, f"validation_{comparison.metric}"
+    runs = pd.concat([tuning_runs(comparison.runs, name) for name in comparison.names])
     by_rate = runs.assign(diverged=runs["status"] == "diverged").groupby(["activation", "learning_rate"])
     means = _capped(by_rate[column].mean(), comparison.constant(column), metric)
     diverged = by_rate["diverged"].any()
@@ -84,8 +86,9 @@ def draw_rate_and_time(comparison: Comparison) -> Drawing:
     return Drawing(
         figure,
         "Learning rate and wall time",
-        "Means over seeds. A ring marks the chosen rate, and a cross a rate at which a run diverged. Time is "
-        "at the chosen rate, without compilation; runs that were trained together share theirs.",
+        "Means over the seeds that tried every rate. A ring marks the chosen rate, and a cross a rate at "
+        "which a run diverged. Time is at the chosen rate, without compilation; runs that were trained "
+        "together share theirs.",
     )
 
 

@@ -14,6 +14,7 @@ import pandas as pd
 from activations_jax.errors import UsageError
 from activations_jax.report.comparison import Comparison, conclude
 from activations_jax.report.markup import Table
+from activations_jax.report.published import published_table
 from activations_jax.report.tables import count_table, count_verdicts, summary_table
 from activations_jax.report.wording import headline, notes
 from activations_jax.study.atomic import write_atomically
@@ -66,7 +67,10 @@ class Report:
         """By the stem of their files."""
         first, *others = self.settings.values()
         if not others:
-            return {"summary": summary_table(first, narrow=True)}
+            published = published_table(first)
+            return {"summary": summary_table(first, narrow=True)} | (
+                {"published": published} if published else {}
+            )
         tables = {"counts": count_table(self.counts, first.baseline)}
         for number, (title, comparison) in enumerate(self.settings.items(), 1):
             table = summary_table(comparison, narrow=True)
@@ -85,6 +89,8 @@ class Report:
                 table.text(),
                 "\n".join(map(_wrap, [table.caption, *notes(comparison)])),
             ]
+            if published := published_table(comparison):
+                blocks += [published.text(), _wrap(published.caption)]
         if len(self.settings) > 1:
             blocks += [_wrap(self.headline), self.tables["counts"].text()]
         return "\n\n".join(blocks)

@@ -7,23 +7,12 @@ from typing import Any
 import pandas as pd
 
 from activations_jax.report.comparison import Comparison
-from activations_jax.report.markup import MINUS, Table
+from activations_jax.report.markup import Table
+from activations_jax.report.numbers import number, with_interval
 from activations_jax.report.wording import listing, metric_name
 from activations_jax.study.selection import ACCURACIES, direction
 
 COUNTED = ("better", "inconclusive", "worse", "untested")
-
-
-def _number(value: float, metric: str, sign: str = "") -> str:
-    text = f"{100 * value:{sign}.2f}" if metric in ACCURACIES else f"{value:{sign}#.{3 if sign else 4}g}"
-    return text.removesuffix(".").replace("-", MINUS)
-
-
-def _with_interval(value: float, low: float, high: float, metric: str, sign: str = "") -> str:
-    if math.isnan(value):
-        return ""
-    interval = "" if math.isnan(low) else f" [{_number(low, metric, sign)}, {_number(high, metric, sign)}]"
-    return _number(value, metric, sign) + interval
 
 
 def _p_text(p_value: float) -> str:
@@ -33,20 +22,16 @@ def _p_text(p_value: float) -> str:
 def summary_table(comparison: Comparison, narrow: bool = False) -> Table:
     """A narrow table, for a terminal or a paper, says in its caption what would settle a comparison."""
     metric, summary, info = comparison.metric, comparison.summary, comparison.results.info
-    published = info["config"].get("published") or {}
     unit = " %" if metric in ACCURACIES else ""
 
     def cells(row: Any) -> dict[str, str]:
-        difference = _with_interval(row.difference, row.difference_low, row.difference_high, metric, "+")
+        difference = with_interval(row.difference, row.difference_low, row.difference_high, metric, "+")
         return {
             "Activation": row.activation,
             "Rate": f"{row.learning_rate:g}",
             "Seeds": f"{row.seeds} ({row.diverged} diverged)" if row.diverged else str(row.seeds),
-            f"Validation{unit}": _number(row.validation, metric),
-            "Published %": _number(published[row.activation], "accuracy")
-            if row.activation in published
-            else "",
-            f"Test{unit}": _with_interval(row.mean, row.ci_low, row.ci_high, metric),
+            f"Validation{unit}": number(row.validation, metric),
+            f"Test{unit}": with_interval(row.mean, row.ci_low, row.ci_high, metric),
             "Difference": "" if row.verdict == "baseline" else difference,
             "p": _p_text(row.p_value),
             "Verdict": row.verdict,
@@ -57,8 +42,8 @@ def summary_table(comparison: Comparison, narrow: bool = False) -> Table:
     header = [column for column in rows[0] if any(row[column] for row in rows)]
     constant = {
         "Activation": "(constant)" if narrow else "(constant predictor)",
-        f"Validation{unit}": _number(comparison.constant(f"validation_{metric}"), metric),
-        f"Test{unit}": _number(comparison.constant(f"test_{metric}"), metric),
+        f"Validation{unit}": number(comparison.constant(f"validation_{metric}"), metric),
+        f"Test{unit}": number(comparison.constant(f"test_{metric}"), metric),
     }
     caption = (
         f"Mean {metric_name(metric)} on {info['data']['name']} "
@@ -72,8 +57,6 @@ def summary_table(comparison: Comparison, narrow: bool = False) -> Table:
             f" Differences from {comparison.baseline} are paired by seed. Each interval stands alone; "
             "p and the verdict have Holm's correction for the whole table."
         )
-    if "Published %" in header:
-        caption += " The published figures are validation accuracies."
     unsettled = summary[summary["verdict"] == "inconclusive"].groupby("advice", sort=False)["activation"]
     if narrow and unsettled.ngroups:
         needs = "; ".join(f"{advice} for {listing(list(names))}" for advice, names in unsettled)

@@ -1,10 +1,11 @@
 """The answer in words, and what a reader must know beside it."""
 
-import itertools
 from collections.abc import Sequence
 
 from activations_jax.report.comparison import Comparison
-from activations_jax.study.results import Results, RunKey
+from activations_jax.study.grid import Grid
+from activations_jax.study.keys import RunKey
+from activations_jax.study.results import Results
 from activations_jax.study.selection import ACCURACIES, direction
 
 
@@ -93,9 +94,8 @@ def _caveats(comparison: Comparison) -> list[str]:
     return caveats
 
 
-def _requested(requests: list[dict]) -> set[RunKey]:
-    grids = (itertools.product(r["activations"], r["learning_rates"], r["seeds"]) for r in requests)
-    return set(itertools.chain.from_iterable(grids))
+def _requested(results: Results, requests: list[dict]) -> set[RunKey]:
+    return {key for each in requests for key in Grid.of_request(each).runs(results.runs, results.metric)}
 
 
 def _extended(results: Results) -> bool:
@@ -103,8 +103,8 @@ def _extended(results: Results) -> bool:
     requests, planned = results.info["requests"], set(results.planned)
     seeds = {seed for _, _, seed in planned}
     for place, request in enumerate(requests):
-        earlier = _requested(requests[:place])
-        added = (_requested([request]) - earlier) & planned
+        earlier = _requested(results, requests[:place])
+        added = (_requested(results, [request]) - earlier) & planned
         if request["runs_before"] and added and any(seed in seeds for _, _, seed in earlier):
             return True
     return False
@@ -128,7 +128,10 @@ def notes(comparison: Comparison) -> list[str]:
         )
     if runs.groupby("activation")["learning_rate"].agg(frozenset).nunique() > 1:
         found.append("The activations were not all tried at the same learning rates.")
-    if left_out := _requested(info["requests"]) - set(results.planned):
+    tuning = runs.groupby(["activation", "learning_rate"]).size().min()
+    if not results.missing and tuning < comparison.summary["seeds"].min():
+        found.append(f"Learning rates were chosen on {tuning} of the seeds.")
+    if left_out := _requested(results, info["requests"]) - set(results.planned):
         found.append(
             f"This covers the study last asked for. It leaves out {len(left_out)} other runs that were "
             "asked for on the same test set."

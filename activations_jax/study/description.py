@@ -25,7 +25,7 @@ LIBRARIES = ("activations_jax", "jax", "jaxlib", "flax", "optax", "numpy")
 # A change of these makes no finished run stale. The data's checksum stands in for its path.
 NOT_THE_SETTING = (
     "name", "notes", "published", "activations", "seeds", "first_seed", "optimizer.learning_rates",
-    "data.path", "train.diagnostics", "train.checkpoint_seconds",
+    "optimizer.tuning_seeds", "data.path", "train.diagnostics", "train.checkpoint_seconds",
 )  # fmt: skip
 
 
@@ -96,7 +96,7 @@ def _as_json(settings: Settings, to_retype: bool = False) -> dict[str, Any]:
 
 def _command(asked: Settings) -> str:
     """The bundled config of that name, or else the defaults, and an override for each key that differs."""
-    base = asked.name if asked.name in bundled_configs() else None
+    base = asked.name if asked.name.partition(":")[0] in bundled_configs() else None
     start = _as_json(with_activations(resolve(load_config(base))))
     words = ["activations-jax", "run", *([f"--config={base}"] if base else [])]
     for key, value in _as_json(asked, to_retype=True).items():

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from activations_jax.errors import UsageError, unknown
-from activations_jax.study.results import KEY, RunKey, run_keys
+from activations_jax.study.keys import KEY, RunKey, run_keys
 from activations_jax.study.selection import ACCURACIES, METRICS
 from activations_jax.study.uncertainty import per_example_terms
 

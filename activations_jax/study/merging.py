@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import pandas as pd
 
 from activations_jax.errors import UsageError
-from activations_jax.study.results import Results, rows_of, same_fingerprint
+from activations_jax.study.keys import rows_of
+from activations_jax.study.results import Results, same_fingerprint
 
 
 def merge_by_setting(studies: Sequence[Results]) -> list[Results]:

@@ -1,10 +1,8 @@
 """From settings to everything that training needs, checked before any of it starts."""
 
 import dataclasses
-import itertools
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import flax.linen as nn
@@ -16,7 +14,7 @@ from activations_jax.functions import Activation, get
 from activations_jax.models.build import STUDIED, build_model
 from activations_jax.models.initializers import Initializer
 from activations_jax.study.config import Settings, without_idle_keys
-from activations_jax.study.results import RunKey
+from activations_jax.study.keys import RunKey
 from activations_jax.training.capacity import Capacity, measure_capacity
 from activations_jax.training.objective import Objective, choose_loss_and_metric
 from activations_jax.training.task import Task
@@ -38,22 +36,6 @@ class Plan:
     settings: Settings  # and with nothing left at `auto`
     task: Task
     candidates: dict[str, Candidate]  # by canonical spec
-
-    @property
-    def seeds(self) -> range:
-        return range(self.settings.first_seed, self.settings.first_seed + self.settings.seeds)
-
-    @property
-    def runs(self) -> list[RunKey]:
-        return list(itertools.product(self.candidates, self.settings.optimizer.learning_rates, self.seeds))
-
-    def missing(self, finished: Iterable[Sequence]) -> dict[str, list[RunKey]]:
-        """The runs that are not among `finished`, by activation."""
-        done, missing = set(map(tuple, finished)), dict[str, list[RunKey]]()
-        for key in self.runs:
-            if key not in done:
-                missing.setdefault(key[0], []).append(key)
-        return missing
 
 
 def make_plan(settings: Settings) -> Plan:

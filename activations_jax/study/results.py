@@ -1,9 +1,6 @@
 """Reading a work folder. Nothing here runs a user's code or unpickles anything."""
 
-import hashlib
-import itertools
 import json
-import re
 import zipfile
 import zlib
 from collections.abc import Sequence
@@ -15,11 +12,11 @@ import numpy as np
 import pandas as pd
 
 from activations_jax.errors import UsageError
+from activations_jax.study.grid import Grid
+from activations_jax.study.keys import KEY, RunKey, rows_of, run_keys, run_name
 from activations_jax.study.tables import read_table
 
 FORMAT_VERSION = 1
-KEY = ["activation", "learning_rate", "seed"]
-RunKey = tuple[str, float, int]
 
 _INFO_KEYS = (
     "name", "config", "setting", "fingerprints", "metric", "data", "constant", "requests", "command",
@@ -27,26 +24,10 @@ _INFO_KEYS = (
 )  # fmt: skip
 
 
-def run_name(activation: str, learning_rate: float, seed: int) -> str:
-    """A file name for a run. The hash tells apart keys that differ only in letter case or punctuation."""
-    key = json.dumps([activation, float(learning_rate), int(seed)])
-    readable = re.sub("[^a-z0-9]+", "_", f"{activation[:40]} lr{learning_rate:g} seed{seed}".lower())
-    return f"{readable.strip('_')}-{hashlib.sha256(key.encode()).hexdigest()[:12]}"
-
-
 def same_fingerprint(a: Sequence[float], b: Sequence[float]) -> bool:
     """Whether two lists of sampled values come from the same function, on whatever hardware."""
     first, second = np.asarray(a, float), np.asarray(b, float)
     return len(a) == len(b) and np.allclose(first, second, rtol=1e-5, atol=1e-7, equal_nan=True)
-
-
-def run_keys(table: pd.DataFrame) -> list[RunKey]:
-    return list(zip(*(table[name].tolist() for name in KEY), strict=True))
-
-
-def rows_of(table: pd.DataFrame, keys: Sequence[RunKey]) -> pd.DataFrame:
-    wanted = set(keys)
-    return table[np.array([key in wanted for key in run_keys(table)], bool)].reset_index(drop=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +60,18 @@ class Results:
         """Those of the named arrays that the run has; all of them if none is named."""
         return read_arrays(self.folders[key] / "arrays" / f"{run_name(*key)}.npz", names)
 
+    def diagnostics(self) -> pd.DataFrame:
+        measures, tables = ("dead", "saturated", "gradient"), []
+        for key in self.folders:
+            if probed := self.arrays(key, "probe_epochs", *measures):
+                moment, layer = np.indices(probed["dead"].shape).reshape(2, -1)
+                place = {"epoch": probed["probe_epochs"][moment], "layer": layer + 1}
+                values = {name: probed[name].ravel() for name in measures}
+                tables.append(pd.DataFrame(dict(zip(KEY, key, strict=True)) | place | values))
+        return pd.concat(
+            tables or [pd.DataFrame(columns=[*KEY, "epoch", "layer", *measures])], ignore_index=True
+        )
+
     def data_arrays(self, *names: str) -> dict[str, np.ndarray]:
         return read_arrays(self.workdir / "arrays" / "data.npz", names)
 
@@ -88,15 +81,13 @@ def load_results(workdir: str | Path) -> Results:
     workdir = Path(workdir)
     info = read_info(workdir)
     try:
-        config = info["config"]
-        seeds = range(config["first_seed"], config["first_seed"] + config["seeds"])
-        rates = [float(rate) for rate in config["optimizer"]["learning_rates"]]
-        planned = list(itertools.product(config["activations"], rates, seeds))
+        grid = Grid.of_config(info["config"])
     except (KeyError, TypeError, ValueError) as error:
         raise _damaged(workdir / "study.json", f"its config has no usable {error}") from error
 
     validation = list(dict.fromkeys(["validation_loss", f"validation_{info['metric']}"]))
     runs = read_rows(workdir / "runs.csv", ["status", "seconds", *validation, f"test_{info['metric']}"])
+    planned = grid.runs(runs, info["metric"])
     runs = rows_of(runs, planned)
     finished = run_keys(runs)
     if len(set(finished)) < len(finished):

@@ -12,8 +12,8 @@ import platformdirs
 from tqdm.auto import tqdm
 
 from activations_jax.study.description import default_folder_name, describe_study
+from activations_jax.study.keys import RunKey
 from activations_jax.study.plan import Plan, group_size, in_groups
-from activations_jax.study.results import RunKey
 from activations_jax.study.workfolder import WorkFolder, locked
 from activations_jax.training import checkpoints, hosts
 from activations_jax.training.driver import Stopwatch, train
@@ -45,33 +45,46 @@ class Runner:
 
     def run(self, until_done: contextlib.ExitStack) -> None:
         """The folder stays locked until the caller closes `until_done`."""
-        finished, sizes = hosts.from_first(lambda: self._open(until_done))
-        groups = {spec: in_groups(keys, sizes[spec]) for spec, keys in self.plan.missing(finished).items()}
+        groups, sizes = hosts.from_first(lambda: self._open(until_done))
         task = self.plan.task
-        with _progress_bar(task.steps * sum(map(len, groups.values()))) as bar:
-            for spec in groups:
+        with _progress_bar(task.steps * sum(groups.values())) as bar:
+            for spec in filter(groups.get, self.plan.candidates):
                 bar.set_description(spec[:30])
                 each = self.plan.candidates[spec]
                 with self.timed("compilation"):
                     programs = Programs(each.model, task, each.initializer, each.capacity, sizes[spec])
-                for group in groups[spec]:
-                    self._train_group(programs, group, bar)
+                while keys := self._next_stage(spec):
+                    for group in in_groups(keys, sizes[spec]):
+                        self._train_group(programs, group, bar)
         if groups and hosts.is_first():
             self.folder.write_info(seconds=self.timed.seconds)
 
     def _open(self, until_done: contextlib.ExitStack) -> list[Any]:
-        """The runs that are finished, and the size of each activation's groups."""
+        """For each activation that lacks runs, how many groups they make, and of what size."""
         until_done.enter_context(locked(self.workdir))
         self.folder = WorkFolder(self.workdir, self.info)
+        pending = {spec: stages for spec in self.plan.candidates if (stages := self.folder.pending(spec))}
         sizes = {
-            spec: group_size(len(keys), self.plan.candidates[spec].capacity.runs)
-            for spec, keys in self.plan.missing(self.folder.finished).items()
+            spec: group_size(len(stages[0]), self.plan.candidates[spec].capacity.runs)
+            for spec, stages in pending.items()
         }
         dataset = self.plan.task.dataset
         arrays = {"test_targets": dataset.test.targets, "constant_scores": self.constant_scores}
         if dataset.picture:
             arrays["picture"] = dataset.picture.pixels
-        return [list(map(list, self.folder.finished)), self.folder.begin(self.plan.seeds, sizes, arrays)]
+        sizes = self.folder.begin(sizes, arrays)
+        groups = {
+            spec: sum(len(in_groups(keys, sizes[spec])) for keys in stages)
+            for spec, stages in pending.items()
+        }
+        return [groups, sizes]
+
+    def _next_stage(self, spec: str) -> list[RunKey]:
+        """The runs that can start now, or none once the activation is finished."""
+        keys = hosts.from_first(
+            lambda: [list(key) for stage in self.folder.pending(spec)[:1] for key in stage]
+        )
+        return list(map(tuple, keys))
 
     def _train_group(self, programs: Programs, group: Sequence[RunKey], bar: tqdm) -> None:
         task, (_, rates, seeds) = self.plan.task, zip(*group, strict=True)

@@ -31,6 +31,13 @@ def chosen_activation(runs: pd.DataFrame, metric: str) -> str:
     return list(rates)[_best(candidates, runs["seed"].to_numpy(), _costs(runs, metric))]
 
 
+def tuning_runs(runs: pd.DataFrame, activation: str) -> pd.DataFrame:
+    """The runs by which an activation's rate is chosen."""
+    own = runs[runs["activation"] == activation]
+    at_rates = [is_at(own, activation, rate) for rate in set(own["learning_rate"])]
+    return own[_on_shared_seeds(at_rates, own["seed"].to_numpy())]
+
+
 def is_at(table: pd.DataFrame, activation: str, rate: float) -> np.ndarray:
     """Which rows are of this activation at this rate."""
     return (table["activation"].to_numpy() == activation) & (table["learning_rate"].to_numpy() == rate)
@@ -44,10 +51,14 @@ def _costs(runs: pd.DataFrame, metric: str) -> np.ndarray:
     return np.where(np.isfinite(costs), costs, np.inf)
 
 
-def _best(candidates: list[np.ndarray], seeds: np.ndarray, costs: np.ndarray) -> int:
-    # Candidates meet on the seeds that they all have, so that none gains from a lucky seed.
+def _on_shared_seeds(candidates: list[np.ndarray], seeds: np.ndarray) -> np.ndarray:
+    """Candidates meet on the seeds that they all have, so that none gains from a lucky seed."""
     shared = set.intersection(*(set(seeds[rows].tolist()) for rows in candidates))
-    counted = np.isin(seeds, list(shared)) if shared else True
+    return np.isin(seeds, list(shared) or seeds)
+
+
+def _best(candidates: list[np.ndarray], seeds: np.ndarray, costs: np.ndarray) -> int:
+    counted = _on_shared_seeds(candidates, seeds)
     score, loss = np.transpose([costs[rows & counted].mean(axis=0) for rows in candidates])
     # Equal counts of right answers, spread differently over the seeds, differ by float32's rounding.
     tied = np.flatnonzero(np.isclose(score, score.min(), rtol=2e-7, atol=0))

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from activations_jax.study.given_runs import checked_runs, checked_terms, find_activation
-from activations_jax.study.results import RunKey
+from activations_jax.study.keys import RunKey
 from activations_jax.study.selection import ACCURACIES, chosen_rates, direction, is_at
 from activations_jax.study.uncertainty import ALPHA, MOST_SEEDS, Estimate, estimate, holm, wilson
 

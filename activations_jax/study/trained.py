@@ -18,7 +18,8 @@ from activations_jax.models.build import BUILT_IN, ModelName, build_model, users
 from activations_jax.models.initializers import Variables
 from activations_jax.study import fingerprints
 from activations_jax.study.config import resolve
-from activations_jax.study.results import Results, RunKey, read_arrays, same_fingerprint
+from activations_jax.study.keys import RunKey
+from activations_jax.study.results import Results, read_arrays, same_fingerprint
 from activations_jax.study.workfolder import weights_path
 from activations_jax.training.loop import predict
 from activations_jax.training.objective import Objective

@@ -16,16 +16,9 @@ from flax.traverse_util import flatten_dict
 
 from activations_jax.errors import UsageError
 from activations_jax.study.atomic import write_atomically
-from activations_jax.study.results import (
-    KEY,
-    RunKey,
-    read_info,
-    read_rows,
-    rows_of,
-    run_keys,
-    run_name,
-    same_fingerprint,
-)
+from activations_jax.study.grid import Grid
+from activations_jax.study.keys import KEY, RunKey, rows_of, run_keys, run_name
+from activations_jax.study.results import read_info, read_rows, same_fingerprint
 from activations_jax.study.tables import write_table
 from activations_jax.training.outcomes import Outcome
 
@@ -61,7 +54,7 @@ class WorkFolder:
     """Use it inside `locked`. Opening checks `info` against what the folder holds, and writes nothing."""
 
     def __init__(self, path: Path, info: dict[str, Any]):
-        self.path = path
+        self.path, self.grid = path, Grid.of_config(info["config"])
         self.runs, self.history = pd.DataFrame(columns=KEY), pd.DataFrame(columns=KEY)
         self.info = {**info, "requests": [], "grouping": {}}
         if not (path / "study.json").exists():
@@ -85,19 +78,18 @@ class WorkFolder:
     def finished(self) -> list[RunKey]:
         return run_keys(self.runs)
 
-    def begin(
-        self, seeds: Sequence[int], sizes: dict[str, int], data: Mapping[str, np.ndarray]
-    ) -> dict[str, int]:
+    def pending(self, activation: str) -> list[list[RunKey]]:
+        """The stages of an activation's runs that are not finished, in order."""
+        done = set(self.finished)
+        stages = self.grid.stages(activation, self.runs, self.info["metric"])
+        return list(filter(None, ([key for key in stage if key not in done] for stage in stages)))
+
+    def begin(self, sizes: dict[str, int], data: Mapping[str, np.ndarray]) -> dict[str, int]:
         """Record the request. Returns the group sizes: those of its first attempt, if this resumes one."""
-        config, requests = self.info["config"], self.info["requests"]
-        request = {
-            "activations": config["activations"],
-            "learning_rates": config["optimizer"]["learning_rates"],
-            "seeds": list(seeds),
-            **{key: self.info[key] for key in ("versions", "devices")},
-        }
-        if not (requests and request.items() <= requests[-1].items()):
-            requests.append({**request, "runs_before": len(self.runs), "grouping": sizes})
+        requests, machine = self.info["requests"], {key: self.info[key] for key in ("versions", "devices")}
+        last = requests[-1] if requests else {}
+        if not (machine.items() <= last.items() and Grid.of_request(last) == self.grid):
+            requests.append({**vars(self.grid), **machine, "runs_before": len(self.runs), "grouping": sizes})
         sizes = sizes | requests[-1]["grouping"]
         self.info["grouping"] |= sizes
         self.write_info()

@@ -17,6 +17,7 @@ class OptimizerSettings:
 
     name: str = "adam"
     learning_rates: tuple[float, ...] = (3e-4, 1e-3, 3e-3, 1e-2)
+    tuning_seeds: int = 0
     momentum: float = 0.9
     weight_decay: float = 0.0
     schedule: str = "constant"
@@ -30,6 +31,7 @@ class OptimizerSettings:
             bool(rates) and min(rates) > 0, "optimizer.learning_rates", rates, "one or more rates above 0"
         )
         require(len(set(rates)) == len(rates), "optimizer.learning_rates", rates, "free of repeats")
+        require(self.tuning_seeds >= 0, "optimizer.tuning_seeds", self.tuning_seeds, "a count, or 0 for all")
         require(0 <= self.momentum < 1, "optimizer.momentum", self.momentum, "at least 0 and below 1")
         require(self.weight_decay >= 0, "optimizer.weight_decay", self.weight_decay, "at least 0")
         require(
