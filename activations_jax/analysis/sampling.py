@@ -31,11 +31,15 @@ def forget() -> None:
 
 def curve(activation: Activation, x: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     """The values and slopes of an element-wise activation at `x`."""
-    x = np.asarray(x, np.float64)
-    blocks = np.resize(x, (x.size // _BLOCK + 1, _BLOCK))
-    samples = np.concatenate([value_and_gradient(activation, block) for block in blocks], axis=1)
-    values, slopes = (row[: x.size].reshape(x.shape) for row in samples)
+    sample = functools.partial(value_and_gradient, activation)
+    values, slopes = in_blocks(sample, np.asarray(x, np.float64), _BLOCK)
     return values, np.where(np.isnan(values), np.nan, slopes)  # autodiff gives log a slope below 0
+
+
+def in_blocks(function: Callable[[np.ndarray], Any], x: np.ndarray, block: int) -> Any:
+    """An element-wise function's results for any shape, from calls of one size and so one compilation."""
+    results = map(function, np.resize(x, (x.size // block + 1, block)))
+    return jax.tree.map(lambda *parts: np.concatenate(parts)[: x.size].reshape(x.shape), *results)
 
 
 def vector_shape(activation: Activation, size: int) -> tuple[int, ...]:

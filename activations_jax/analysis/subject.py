@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from activations_jax.analysis.sampling import vector_shape
+from activations_jax.analysis.sampling import in_blocks, vector_shape
 from activations_jax.functions import Activation
 from activations_jax.functions.parameters import start_of
 
@@ -84,13 +84,8 @@ class Subject:
         self, t: np.ndarray, parameters: dict[str, float] | None = None, second: bool = False
     ) -> dict[str, np.ndarray]:
         """`measure` in float64, for an input of any shape."""
-        blocks = np.resize(t, (t.size // _BLOCK + 1, _BLOCK))
         arrays = {name: np.float64(value) for name, value in (parameters or {}).items()}
-        found = [self._measure(block, arrays, second) for block in blocks]
-        return {
-            name: np.concatenate([part[name] for part in found])[: t.size].reshape(t.shape)
-            for name in found[0]
-        }
+        return in_blocks(lambda block: self._measure(block, arrays, second), t, _BLOCK)
 
     @functools.cached_property
     def _measure(self) -> Callable:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from activations_jax.data.memory import require_memory
-from activations_jax.data.source import Columns, listed, spelling
+from activations_jax.data.names import listed, spelling
+from activations_jax.data.source import Columns
 
 _MOST_CATEGORIES = 100
 

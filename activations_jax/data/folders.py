@@ -5,7 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from activations_jax.data.images import SUFFIXES, ImageFile, read_images
-from activations_jax.data.source import Source, class_order, consecutive, listed, split_named
+from activations_jax.data.names import class_order, listed, split_named
+from activations_jax.data.source import Source, consecutive
 from activations_jax.errors import UsageError
 
 _SYSTEM_FILES = ("__macosx", "thumbs.db", "desktop.ini", "@eadir")

@@ -12,8 +12,9 @@ import numpy as np
 from activations_jax.data.download import import_tfds, tfds_folder
 from activations_jax.data.images import ImageFile, read_images
 from activations_jax.data.memory import require_memory
+from activations_jax.data.names import SPLIT_NAMES, listed
 from activations_jax.data.settings import DataSettings
-from activations_jax.data.source import SPLIT_NAMES, Source, consecutive, listed
+from activations_jax.data.source import Source, consecutive
 from activations_jax.errors import UsageError
 
 # TFDS would look a namespace, as in kaggle:name, up on a remote host.

@@ -1,16 +1,11 @@
-"""MNIST, Fashion-MNIST, CIFAR-10 and CIFAR-100 from their publishers' files, in any usual form on disk."""
+"""MNIST, Fashion-MNIST, CIFAR-10 and CIFAR-100 from their publishers' files."""
 
-import gzip
 import math
-import tarfile
-import zipfile
-import zlib
-from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
+from activations_jax.data.locating import File, candidates, damaged, unzipped
 from activations_jax.data.source import Source, consecutive
 from activations_jax.errors import UsageError
 
@@ -34,17 +29,10 @@ _CREDITS = {
 }
 # The two sets share their file names, so their first training labels tell them apart.
 _FIRST_LABELS = {(5, 0, 4, 1, 9, 2, 1, 3): "mnist", (9, 0, 0, 3, 0, 2, 7, 2): "fashion_mnist"}
-_ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz")
-_DAMAGED = (OSError, EOFError, zlib.error, tarfile.TarError, zipfile.BadZipFile)
 
 
 class MissingFiles(UsageError):
     """Files are absent, not damaged, so a download would help."""
-
-
-class _File(NamedTuple):
-    path: Path  # may lead into an archive
-    content: bytes
 
 
 def read_published(name: str, path: Path) -> Source:
@@ -57,39 +45,39 @@ def read_published(name: str, path: Path) -> Source:
     return Source(name, images, labels, splits, "classification", (_CREDITS[name],))
 
 
-def _mnist(files: list[_File]) -> tuple[np.ndarray, np.ndarray, int]:
+def _mnist(files: list[File]) -> tuple[np.ndarray, np.ndarray, int]:
     images = [_idx(file, (28, 28)) for file in files[::2]]
     labels = [_checked_labels(_idx(file, ()), 10, file) for file in files[1::2]]
     for file, x, y in zip(files[::2], images, labels, strict=True):
         if len(x) != len(y):
-            raise _damaged(file.path, f"it has {len(x):,} images for {len(y):,} labels")
+            raise damaged(file.path, f"it has {len(x):,} images for {len(y):,} labels")
     return np.concatenate(images)[..., None], np.concatenate(labels), len(labels[1])
 
 
-def _idx(file: _File, example_shape: tuple[int, ...]) -> np.ndarray:
+def _idx(file: File, example_shape: tuple[int, ...]) -> np.ndarray:
     """An IDX file of bytes: a magic number, each axis's length, then the values."""
-    content = _unzipped(file)
+    content = unzipped(file)
     header = 8 + 4 * len(example_shape)
     shape = tuple(int.from_bytes(content[i : i + 4], "big") for i in range(4, header, 4))
     if content[:4] != bytes([0, 0, 8, len(shape)]) or shape[1:] != example_shape or not shape[0]:
-        raise _damaged(file.path, "it does not start as the IDX file of that name does")
+        raise damaged(file.path, "it does not start as the IDX file of that name does")
     if len(content) != header + math.prod(shape):
-        raise _damaged(file.path, f"it has {len(content):,} bytes of {header + math.prod(shape):,}")
+        raise damaged(file.path, f"it has {len(content):,} bytes of {header + math.prod(shape):,}")
     return np.frombuffer(content, np.uint8, offset=header).reshape(shape)
 
 
-def _cifar(files: list[_File], classes: int) -> tuple[np.ndarray, np.ndarray, int]:
+def _cifar(files: list[File], classes: int) -> tuple[np.ndarray, np.ndarray, int]:
     """A record is its label (in CIFAR-100, coarse then fine) and three planes of 32 × 32 bytes."""
     label_bytes = 1 if classes == 10 else 2
     record = label_bytes + 3072
-    contents = [_unzipped(file) for file in files]
+    contents = [unzipped(file) for file in files]
     # The files have no header. Their proportions show one that was cut between two records.
     shares = [1] * 6 if classes == 10 else [5, 1]
     test_size = max(1, *(-(-len(c) // (record * s)) for c, s in zip(contents, shares, strict=True)))
     planes, labels = [], []
     for file, content, share in zip(files, contents, shares, strict=True):
         if len(content) != share * test_size * record:
-            raise _damaged(file.path, f"it has {len(content):,} bytes of {share * test_size * record:,}")
+            raise damaged(file.path, f"it has {len(content):,} bytes of {share * test_size * record:,}")
         records = np.frombuffer(content, np.uint8).reshape(-1, record)
         labels.append(_checked_labels(records[:, label_bytes - 1], classes, file))
         planes.append(records[:, label_bytes:].reshape(-1, 3, 32, 32))
@@ -99,17 +87,17 @@ def _cifar(files: list[_File], classes: int) -> tuple[np.ndarray, np.ndarray, in
     return images, np.concatenate(labels), test_size
 
 
-def _checked_labels(labels: np.ndarray, classes: int, file: _File) -> np.ndarray:
+def _checked_labels(labels: np.ndarray, classes: int, file: File) -> np.ndarray:
     if labels.max() >= classes:
-        raise _damaged(file.path, f"example {labels.argmax() + 1:,} has the label {labels.max()}")
+        raise damaged(file.path, f"example {labels.argmax() + 1:,} has the label {labels.max()}")
     return labels
 
 
-def _find(name: str, path: Path) -> list[_File]:
+def _find(name: str, path: Path) -> list[File]:
     """The data set's files in the order of `_FILES`, from the nearest folder or archive that has them all."""
     wanted = _FILES[name]
     missing, unknown_set, other_set = list(wanted), None, ""
-    for found in _candidates(name, path):
+    for found in candidates(name, wanted, path):
         missing = min(missing, [file for file in wanted if file not in found], key=len)
         if len(found) < len(wanted):
             continue
@@ -130,59 +118,3 @@ def _find(name: str, path: Path) -> list[_File]:
         f"{path} lacks these files of {name}: {', '.join(missing)} ({hint}). "
         "Put them there, or leave data.path empty to download them."
     )
-
-
-def _candidates(name: str, path: Path) -> Iterator[dict[str, _File]]:
-    """The wanted files of each folder under `path`, nearest first, and then those of each likely archive."""
-    wanted = _FILES[name]
-    if _plain(path.name) in wanted:  # one of the files stands for its folder
-        path = path.parent
-    below = (sorted(path.glob("/".join("*" * depth))) for depth in (1, 2, 3))
-    archives = [path] if path.is_file() else []
-    for entries in below:
-        folders: dict[Path, dict[str, Path]] = {}
-        for entry in entries:
-            if _plain(entry.name) in wanted and entry.is_file():
-                folders.setdefault(entry.parent, {}).setdefault(_plain(entry.name), entry)
-            elif entry.name.lower().endswith(_ARCHIVES) and name[-5:] in entry.name.lower().replace("-", ""):
-                archives.append(entry)
-        for paths in folders.values():
-            yield {key: _File(file, file.read_bytes()) for key, file in paths.items()}
-    for archive in archives:
-        members: dict[Path, dict[str, _File]] = {}
-        try:
-            for file in _members(archive, wanted):
-                members.setdefault(file.path.parent, {})[_plain(file.path.name)] = file
-        except _DAMAGED as error:
-            raise _damaged(archive, "it cannot be unpacked as a zip or tar archive") from error
-        yield from members.values()
-
-
-def _members(archive: Path, wanted: tuple[str, ...]) -> Iterator[_File]:
-    """Read in memory: nothing is unpacked to disk."""
-    if archive.suffix.lower() == ".zip":
-        with zipfile.ZipFile(archive) as zipped:
-            for entry in zipped.infolist():
-                if _plain(Path(entry.filename).name) in wanted and not entry.is_dir():
-                    yield _File(archive / entry.filename, zipped.read(entry))
-    else:
-        with tarfile.open(archive) as tar:
-            for member in tar:
-                if _plain(Path(member.name).name) in wanted and (stream := tar.extractfile(member)):
-                    yield _File(archive / member.name, stream.read())
-
-
-def _plain(file_name: str) -> str:
-    """Some unpackers write train-images.idx3-ubyte, and browsers unzip a file but keep its name."""
-    return file_name.lower().removesuffix(".gz").replace(".idx", "-idx")
-
-
-def _unzipped(file: _File) -> bytes:
-    try:
-        return gzip.decompress(file.content) if file.content.startswith(b"\x1f\x8b") else file.content
-    except _DAMAGED as error:
-        raise _damaged(file.path, str(error)) from error
-
-
-def _damaged(path: Path, cause: str) -> UsageError:
-    return UsageError(f"{path} is truncated or damaged: {cause}. Replace it with a fresh copy.")

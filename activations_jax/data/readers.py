@@ -4,10 +4,10 @@ import dataclasses
 from pathlib import Path
 
 from activations_jax.data import sheet
-from activations_jax.data.arrays import read_npz
 from activations_jax.data.download import download, tfds_folder
 from activations_jax.data.embedded import read_digits, read_photograph
 from activations_jax.data.folders import read_folder, visible
+from activations_jax.data.npz import read_npz
 from activations_jax.data.prepared import read_prepared
 from activations_jax.data.published import MissingFiles, read_published
 from activations_jax.data.settings import DataSettings

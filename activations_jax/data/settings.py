@@ -2,7 +2,7 @@
 
 import dataclasses
 
-from activations_jax.errors import UsageError, unknown
+from activations_jax.errors import UsageError, require_choice, unknown
 
 PUBLISHED = ("mnist", "fashion_mnist", "cifar10", "cifar100")
 _CHOICES = {
@@ -33,8 +33,7 @@ class DataSettings:
         if self.name not in names and not self.name.startswith("tfds:"):
             raise unknown("data.name", self.name, (*names, "tfds:NAME"))
         for key, choices in _CHOICES.items():
-            if getattr(self, key) not in choices:
-                raise unknown(f"data.{key}", getattr(self, key), choices)
+            require_choice(f"data.{key}", getattr(self, key), choices)
         for key in ("train_size", "validation_size", "image_size"):
             value = getattr(self, key)
             if not isinstance(value, int) or value < 0:

@@ -9,7 +9,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from activations_jax.data.memory import require_memory
-from activations_jax.data.source import listed, spelling
+from activations_jax.data.names import listed, spelling
 from activations_jax.errors import UsageError
 
 SUFFIXES = (".csv", ".tsv", ".tab", ".txt")

@@ -8,9 +8,10 @@ import numpy as np
 from activations_jax.data.cells import parse
 from activations_jax.data.folders import visible
 from activations_jax.data.ids import unnamed_ids
+from activations_jax.data.names import SPLIT_NAMES, listed, split_named
 from activations_jax.data.settings import DataSettings
 from activations_jax.data.sheet import SUFFIXES, Sheet, read_sheet
-from activations_jax.data.source import SPLIT_NAMES, Source, listed, split_named
+from activations_jax.data.source import Source
 from activations_jax.errors import UsageError
 
 _USUAL_TARGETS = ("target", "label")

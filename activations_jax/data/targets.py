@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from activations_jax.data.source import Source, class_order, spelling
+from activations_jax.data.names import class_order, spelling
+from activations_jax.data.source import Source
 from activations_jax.errors import UsageError
 
 _FEW_CLASSES = 20

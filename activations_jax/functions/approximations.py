@@ -10,15 +10,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from activations_jax.functions.blocks import (
-    clamp,
-    finite,
-    nearest,
-    polynomial,
-)
-from activations_jax.functions.exponentials import (
-    exp_of_negative,
-)
+from activations_jax.functions.blocks import clamp, finite, nearest, polynomial
+from activations_jax.functions.exponentials import exp_of_negative
 
 # sin(r)/r and cos(r) in r², for |r| ≤ _REACH.
 _SIN = (1.0, -0.166666543, 0.00833293053, -0.000197997274, 2.58427718e-06)
@@ -110,9 +103,8 @@ def normal_cdf(x: Array) -> Array:
     """Φ(x) for finite x, from its tail: (1 + erf)/2 would cancel on the left."""
     if x.dtype != jnp.float32:
         z = x * math.sqrt(0.5)
-        return 0.5 * jnp.where(
-            abs(x) < 0.5, 1 + jax.lax.erf(z), jax.lax.erfc(-z)
-        )  # XLA's erfc is rough near 0
+        # XLA's erfc is rough near 0.
+        return 0.5 * jnp.where(abs(x) < 0.5, 1 + jax.lax.erf(z), jax.lax.erfc(-z))
     scale = 1 / (3 + abs(x))
     tail = exp_of_negative(-0.5 * x * x) * scale * polynomial(abs(x) * scale, [3 * term for term in _TAIL])
     return jnp.where(x < 0, tail, 1 - tail)

@@ -25,10 +25,8 @@ _LOG1P = (
     -0.0300643533,
     0.00536445697,
 )
-_LN2_PARTS = (
-    0.693359375,
-    math.log(2) - 0.693359375,
-)  # the first has so few bits that its multiples are exact
+# The first has so few bits that its multiples are exact.
+_LN2_PARTS = (0.693359375, math.log(2) - 0.693359375)
 
 
 def _split_exp(x: Array) -> tuple[Array, Array]:

@@ -6,13 +6,7 @@ from functools import partial
 import jax.numpy as jnp
 from jax import Array
 
-from activations_jax.functions.blocks import (
-    clamp,
-    magnitude,
-    negative_part,
-    polynomial,
-    positive_part,
-)
+from activations_jax.functions.blocks import clamp, magnitude, negative_part, polynomial, positive_part
 from activations_jax.functions.closed_form import closed_form
 from activations_jax.functions.exponentials import (
     exp_of_negative,

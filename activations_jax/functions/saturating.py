@@ -6,11 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from activations_jax.functions.approximations import inverse_tangent, inverse_tangent_slope
-from activations_jax.functions.blocks import (
-    clamp,
-    finite,
-    magnitude,
-)
+from activations_jax.functions.blocks import clamp, finite, magnitude
 from activations_jax.functions.closed_form import closed_form
 from activations_jax.functions.exponentials import (
     exp_of_negative,

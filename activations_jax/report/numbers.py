@@ -1,9 +1,9 @@
-"""Scores as the cells of a table: accuracies in percent, anything else to four digits."""
+"""Scores as text: accuracies in percent, anything else to four digits."""
 
 import math
 
 from activations_jax.report.markup import MINUS
-from activations_jax.study.selection import ACCURACIES
+from activations_jax.training.metrics import ACCURACIES
 
 
 def number(value: float, metric: str, sign: str = "") -> str:
@@ -16,3 +16,7 @@ def with_interval(value: float, low: float, high: float, metric: str, sign: str 
         return ""
     interval = "" if math.isnan(low) else f" [{number(low, metric, sign)}, {number(high, metric, sign)}]"
     return number(value, metric, sign) + interval
+
+
+def score_text(value: float, metric: str) -> str:
+    return f"{value:.2%}" if metric in ACCURACIES else f"{value:#.4g}".removesuffix(".")

@@ -15,7 +15,7 @@ from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, MaxNLocat
 from numpy.typing import ArrayLike
 
 from activations_jax.report.style import plain
-from activations_jax.study.selection import ACCURACIES
+from activations_jax.training.metrics import ACCURACIES
 
 WIDTH = 9.0
 GREY = "#666666"

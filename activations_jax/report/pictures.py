@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from activations_jax.report.comparison import Comparison
+from activations_jax.report.numbers import score_text
 from activations_jax.report.panels import WIDTH, Drawing, grid, label
-from activations_jax.report.wording import metric_name, score_text
+from activations_jax.report.wording import metric_name
 
 
 def draw_pictures(comparison: Comparison) -> Drawing | None:

@@ -21,7 +21,8 @@ from activations_jax.report.panels import (
 )
 from activations_jax.report.style import colours
 from activations_jax.report.wording import metric_name
-from activations_jax.study.selection import ACCURACIES, is_at, tuning_runs
+from activations_jax.study.selection import is_at, tuning_runs
+from activations_jax.training.metrics import ACCURACIES
 
 # Within a panel, dashes repeat what the colours say.
 _DASHES = ("-", (0, (5, 1.2)), (0, (1.2, 1)), (0, (5, 1.2, 1.2, 1.2)), (0, (2.5, 1.2)), (0, (9, 1.5)))

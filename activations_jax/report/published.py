@@ -1,5 +1,6 @@
 """Our validation accuracies against published ones: the ranking, and the gaps to the baseline."""
 
+import math
 from collections.abc import Mapping
 
 import pandas as pd
@@ -16,29 +17,32 @@ def published_gaps(runs: pd.DataFrame, published: Mapping[str, float], baseline:
     gaps = compare(runs.assign(test_accuracy=runs["validation_accuracy"]), baseline)
     theirs = gaps["activation"].map(published)
     gap = theirs - published[baseline]
-    inside = gap.between(gaps["difference_low"], gaps["difference_high"])
-    judgement = pd.Series("smaller", gaps.index).case_when(
-        [
-            (gaps["difference_low"].isna(), ""),
-            (inside, "compatible"),
-            (gaps["verdict"] == gap.map(lambda size: "better" if size < 0 else "worse"), "reversed"),
-            (gaps["difference"].abs() > gap.abs(), "larger"),
-        ]
-    )
+    ours = gaps[["difference_low", "difference_high"]].to_numpy(float)
     return gaps.assign(
         published=theirs,
         published_gap=gap,
         published_rank=theirs.rank(method="min", ascending=False).astype(int),
         rank=gaps["mean"].rank(method="min", ascending=False).astype(int),
-        judgement=judgement,
+        judgement=[_judgement(size, *interval) for size, interval in zip(gap, ours, strict=True)],
     )
 
 
+def _judgement(published: float, low: float, high: float) -> str:
+    if math.isnan(low):
+        return ""
+    if low <= published <= high:
+        return "compatible"
+    if low * published < 0 and high * published < 0:
+        return "reversed"
+    return "smaller" if max(low * published, high * published) < published**2 else "larger"
+
+
 def published_table(comparison: Comparison) -> Table | None:
-    published, baseline = comparison.results.info["config"].get("published") or {}, comparison.baseline
-    if baseline not in published or comparison.metric != "accuracy":
+    published = comparison.results.info["config"].get("published") or {}
+    known = [name for name in (comparison.baseline, *comparison.names) if name in published]
+    if not known or comparison.metric != "accuracy":
         return None
-    return gaps_table(published_gaps(comparison.runs, published, baseline))
+    return gaps_table(published_gaps(comparison.runs, published, baseline=known[0]))
 
 
 def gaps_table(gaps: pd.DataFrame) -> Table:

@@ -169,8 +169,12 @@ def write_report(
         raise UsageError(
             f"{out} is a work folder, whose own report this would replace. Name another with --out."
         )
-    elif any(Path(out).glob("summary.*")) and not (Path(out) / "report.html").exists():
-        raise UsageError(f"{out} has a summary file that is not from a report. Name another with --out.")
+    elif not (Path(out) / "report.html").exists():
+        for stem in ("summary", *report.tables):
+            if any(Path(out).glob(f"{stem}.*")):
+                raise UsageError(
+                    f"{out} has a {stem} file that is not from a report. Name another with --out."
+                )
     report.write(Path(out))
     return report
 

@@ -16,7 +16,7 @@ from activations_jax.report.panels import (
 )
 from activations_jax.report.style import colours
 from activations_jax.report.wording import metric_name
-from activations_jax.study.selection import ACCURACIES
+from activations_jax.training.metrics import ACCURACIES
 
 
 def draw_seeds(comparison: Comparison) -> Drawing:

@@ -10,7 +10,7 @@ from activations_jax.report.comparison import Comparison
 from activations_jax.report.markup import Table
 from activations_jax.report.numbers import number, with_interval
 from activations_jax.report.wording import listing, metric_name
-from activations_jax.study.selection import ACCURACIES, direction
+from activations_jax.training.metrics import ACCURACIES, direction
 
 COUNTED = ("better", "inconclusive", "worse", "untested")
 

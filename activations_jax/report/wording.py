@@ -3,18 +3,15 @@
 from collections.abc import Sequence
 
 from activations_jax.report.comparison import Comparison
+from activations_jax.report.numbers import score_text
 from activations_jax.study.grid import Grid
 from activations_jax.study.keys import RunKey
 from activations_jax.study.results import Results
-from activations_jax.study.selection import ACCURACIES, direction
+from activations_jax.training.metrics import direction
 
 
 def metric_name(metric: str) -> str:
     return "RMSE" if metric == "rmse" else metric.replace("_", " ")
-
-
-def score_text(value: float, metric: str) -> str:
-    return f"{value:.2%}" if metric in ACCURACIES else f"{value:#.4g}".removesuffix(".")
 
 
 def listing(names: Sequence[str]) -> str:

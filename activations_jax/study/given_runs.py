@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from activations_jax.errors import UsageError, unknown
 from activations_jax.study.keys import KEY, RunKey, run_keys
-from activations_jax.study.selection import ACCURACIES, METRICS
 from activations_jax.study.uncertainty import per_example_terms
+from activations_jax.training.metrics import ACCURACIES, METRICS
 
 
 def find_activation(wanted: str, names: list[str]) -> str:

@@ -1,7 +1,6 @@
 """From settings to everything that training needs, checked before any of it starts."""
 
 import dataclasses
-import math
 from collections import Counter
 from dataclasses import dataclass
 
@@ -14,7 +13,6 @@ from activations_jax.functions import Activation, get
 from activations_jax.models.build import STUDIED, build_model
 from activations_jax.models.initializers import Initializer
 from activations_jax.study.config import Settings, without_idle_keys
-from activations_jax.study.keys import RunKey
 from activations_jax.training.capacity import Capacity, measure_capacity
 from activations_jax.training.objective import Objective, choose_loss_and_metric
 from activations_jax.training.task import Task
@@ -80,17 +78,6 @@ def with_activations(settings: Settings) -> Settings:
         model=dataclasses.replace(settings.model, **layers),  # type: ignore[arg-type]
         train=dataclasses.replace(settings.train, output_activation=get(settings.train.output_activation)),
     )
-
-
-def group_size(runs: int, most: int) -> int:
-    """Equal groups, so that one compilation serves all of them with little padding."""
-    return math.ceil(runs / math.ceil(runs / most))
-
-
-def in_groups(keys: list[RunKey], size: int) -> list[list[RunKey]]:
-    """A short last group is filled up with its last run."""
-    padded = keys + keys[-1:] * (-len(keys) % size)
-    return [padded[first : first + size] for first in range(0, len(padded), size)]
 
 
 def _candidate(activation: Activation, settings: Settings, task: Task) -> Candidate:

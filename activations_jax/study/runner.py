@@ -1,6 +1,7 @@
 """Training the runs of a plan that a work folder still lacks."""
 
 import contextlib
+import math
 import sys
 import time
 from collections.abc import Sequence
@@ -13,7 +14,7 @@ from tqdm.auto import tqdm
 
 from activations_jax.study.description import default_folder_name, describe_study
 from activations_jax.study.keys import RunKey
-from activations_jax.study.plan import Plan, group_size, in_groups
+from activations_jax.study.plan import Plan
 from activations_jax.study.workfolder import WorkFolder, locked
 from activations_jax.training import checkpoints, hosts
 from activations_jax.training.driver import Stopwatch, train
@@ -54,7 +55,7 @@ class Runner:
                 with self.timed("compilation"):
                     programs = Programs(each.model, task, each.initializer, each.capacity, sizes[spec])
                 while keys := self._next_stage(spec):
-                    for group in in_groups(keys, sizes[spec]):
+                    for group in _in_groups(keys, sizes[spec]):
                         self._train_group(programs, group, bar)
         if groups and hosts.is_first():
             self.folder.write_info(seconds=self.timed.seconds)
@@ -65,7 +66,7 @@ class Runner:
         self.folder = WorkFolder(self.workdir, self.info)
         pending = {spec: stages for spec in self.plan.candidates if (stages := self.folder.pending(spec))}
         sizes = {
-            spec: group_size(len(stages[0]), self.plan.candidates[spec].capacity.runs)
+            spec: _group_size(len(stages[0]), self.plan.candidates[spec].capacity.runs)
             for spec, stages in pending.items()
         }
         dataset = self.plan.task.dataset
@@ -74,7 +75,7 @@ class Runner:
             arrays["picture"] = dataset.picture.pixels
         sizes = self.folder.begin(sizes, arrays)
         groups = {
-            spec: sum(len(in_groups(keys, sizes[spec])) for keys in stages)
+            spec: sum(len(_in_groups(keys, sizes[spec])) for keys in stages)
             for spec, stages in pending.items()
         }
         return [groups, sizes]
@@ -113,3 +114,14 @@ def _progress_bar(steps: int) -> tqdm:
     interval = 0.2 if sys.stderr.isatty() else 5  # a log file needs few lines
     hidden = not steps or not hosts.is_first()
     return tqdm(total=steps, unit="step", smoothing=0.02, mininterval=interval, disable=hidden)
+
+
+def _group_size(runs: int, most: int) -> int:
+    """Equal groups, so that one compilation serves all of them with little padding."""
+    return math.ceil(runs / math.ceil(runs / most))
+
+
+def _in_groups(keys: list[RunKey], size: int) -> list[list[RunKey]]:
+    """A short last group is filled up with its last run."""
+    padded = keys + keys[-1:] * (-len(keys) % size)
+    return [padded[first : first + size] for first in range(0, len(padded), size)]

@@ -3,13 +3,7 @@
 import numpy as np
 import pandas as pd
 
-ACCURACIES = ("accuracy", "balanced_accuracy")
-METRICS = (*ACCURACIES, "loss", "rmse")
-
-
-def direction(metric: str) -> int:
-    """1 where a higher score is better, and -1 where a lower one is."""
-    return 1 if metric in ACCURACIES else -1
+from activations_jax.training.metrics import direction
 
 
 def chosen_rates(runs: pd.DataFrame, metric: str) -> dict[str, float]:

@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike
 
 from activations_jax.study.given_runs import checked_runs, checked_terms, find_activation
 from activations_jax.study.keys import RunKey
-from activations_jax.study.selection import ACCURACIES, chosen_rates, direction, is_at
+from activations_jax.study.selection import chosen_rates, is_at
 from activations_jax.study.uncertainty import ALPHA, MOST_SEEDS, Estimate, estimate, holm, wilson
+from activations_jax.training.metrics import ACCURACIES, direction
 
 COLUMNS = (
     "activation", "metric", "learning_rate", "seeds", "diverged", "mean", "ci_low", "ci_high",

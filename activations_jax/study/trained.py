@@ -14,7 +14,7 @@ from flax.traverse_util import unflatten_dict
 from activations_jax.data import Preprocessing
 from activations_jax.errors import UsageError
 from activations_jax.functions import Activation, get
-from activations_jax.models.build import BUILT_IN, ModelName, build_model, users_class
+from activations_jax.models.build import BUILT_IN, STUDIED, ModelName, build_model, users_class
 from activations_jax.models.initializers import Variables
 from activations_jax.study import fingerprints
 from activations_jax.study.config import resolve
@@ -69,7 +69,7 @@ def load_model(
 
     def function(spec: str) -> Any:
         if spec not in info["fingerprints"]:
-            return "studied"  # or the spec of layers that this model does not have
+            return STUDIED  # or the spec of layers that this model does not have
         if info["fingerprints"][spec] and spec not in own and ".py:" not in spec:
             raise UsageError(
                 f"{spec} was defined in Python. Pass it, as model(activation) or in functions=[...]."

@@ -22,7 +22,10 @@ from activations_jax.study.results import read_info, read_rows, same_fingerprint
 from activations_jax.study.tables import write_table
 from activations_jax.training.outcomes import Outcome
 
-WRITTEN_HERE = ("runs.csv", "history.csv", "summary.*", "report.html", "arrays", "figures", "checkpoints")
+WRITTEN_HERE = (
+    "runs.csv", "history.csv", "arrays", "checkpoints",
+    "report.html", "summary.*", "published.md", "published.tex", "figures",
+)  # fmt: skip
 
 
 @contextlib.contextmanager

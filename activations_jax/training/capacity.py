@@ -13,11 +13,11 @@ import flax.linen as nn
 import jax
 import jax.extend.core
 import numpy as np
-import psutil
 
 from activations_jax.errors import UsageError
 from activations_jax.models.feature_maps import on_cpu
 from activations_jax.models.initializers import Variables, fixed_streams
+from activations_jax.training.memory import device_memory, tree_bytes
 from activations_jax.training.task import Task
 
 CPU_CACHE_BYTES = 48e6  # a group of runs that outgrows the cache is slower than its runs one by one
@@ -75,31 +75,3 @@ def _operations(product: Any) -> int:
     else:
         summed = kernel.size // kernel.shape[product.params["dimension_numbers"].rhs_spec[0]]
     return 2 * summed * product.outvars[0].aval.size
-
-
-def tree_bytes(tree: Any) -> int:
-    return sum(x.size * x.dtype.itemsize for x in jax.tree.leaves(tree))
-
-
-def device_memory() -> int:
-    statistics = jax.local_devices()[0].memory_stats()
-    return (
-        statistics["bytes_limit"] if statistics else psutil.virtual_memory().total // jax.local_device_count()
-    )
-
-
-def require_memory(weights: int, scratch: int, data: int, task: Task) -> None:
-    """Refuse a step that needs more bytes than a device has, naming what takes the most."""
-    if weights + scratch + data <= device_memory():
-        return
-    if data > max(weights, scratch):
-        fix = "data.train_size"
-    elif weights > scratch:
-        fix = "model.hidden or model.width"
-    else:
-        fix = f"train.batch_size (now {task.batch_size})"
-    raise UsageError(
-        f"Training needs {(weights + scratch + data) / 1e9:,.1f} GB on each device ({weights / 1e9:,.1f} for "
-        f"weights, {scratch / 1e9:,.1f} for a step, {data / 1e9:,.1f} for data), and a device has "
-        f"{device_memory() / 1e9:,.1f} GB. Lower {fix}."
-    )

@@ -15,8 +15,9 @@ import numpy as np
 from activations_jax.data import Split
 from activations_jax.models.initializers import Initializer, Variables, seed_key
 from activations_jax.training import devices, loop
-from activations_jax.training.capacity import Capacity, require_memory, tree_bytes
+from activations_jax.training.capacity import Capacity
 from activations_jax.training.diagnostics import Probe
+from activations_jax.training.memory import require_memory, tree_bytes
 from activations_jax.training.task import Task
 
 

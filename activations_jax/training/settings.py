@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from activations_jax.errors import require, require_choice
 from activations_jax.functions import Activation
+from activations_jax.training.metrics import METRICS
 
 LOSSES = ("softmax_cross_entropy", "sigmoid_cross_entropy", "squared_error")
-METRICS = ("accuracy", "balanced_accuracy", "loss", "rmse")
 
 
 @dataclass(frozen=True)
