@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from activations_jax.study.results import FORMAT_VERSION, run_name
+from activations_jax.study.keys import run_name
+from activations_jax.study.results import FORMAT_VERSION
 from activations_jax.study.tables import write_table
 
 EXAMPLES = 400

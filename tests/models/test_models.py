@@ -87,6 +87,26 @@ def test_fitted_initialisers_keep_the_variance_through_depth(scheme):
     assert last.var() == pytest.approx(1, rel=0.15)
 
 
+@pytest.mark.parametrize("scheme", ["matched", "critical"])
+def test_batch_norm_after_the_activation_leaves_the_next_one_inputs_of_unit_variance(scheme):
+    model = build_model(ModelSettings(hidden=(512,) * 3, norm="batch_after"), aj.relu, (512,), 10)
+    x = np.random.default_rng(0).standard_normal((256, 512), np.float32)
+    variables = Initializer(model, (512,), scheme)(0)
+    seen = model.apply(variables, x, True, mutable=True, capture_intermediates=True)[1]["intermediates"]
+    activated, normalised, following = (
+        seen[name]["__call__"][0] for name in ("Layer_1", "BatchNorm_1", "Dense_2")
+    )
+    standardised = (activated - activated.mean(0, keepdims=True)) / activated.std(0, keepdims=True)
+    np.testing.assert_allclose(normalised, standardised, atol=1e-3)
+    assert following.var() == pytest.approx(1, rel=0.05)
+
+
+@pytest.mark.parametrize("model", [{"name": "resnet"}, {"name": "alexnet", "variant": "paper_mnist"}])
+def test_a_network_with_no_place_for_it_refuses_batch_norm_after_the_activation(model):
+    with pytest.raises(aj.UsageError, match="none or batch"):
+        ModelSettings(norm="batch_after", **model)
+
+
 def test_a_seed_gives_every_activation_the_same_draws():
     relu, prelu = (initializer((20,), spec, init="he") for spec in ("relu", "prelu"))
     kernels = [each(seed)["params"]["Dense_1"]["kernel"] for each, seed in ((relu, 3), (prelu, 3), (relu, 4))]

@@ -6,7 +6,8 @@ import pytest
 
 from activations_jax.errors import UsageError
 from activations_jax.report.report import build_report, write_report
-from activations_jax.study.results import load_results, run_keys, run_name
+from activations_jax.study.keys import run_keys, run_name
+from activations_jax.study.results import load_results
 from activations_jax.study.tables import read_table, write_table
 from tests.work_folders import edit_info, write_folder
 
@@ -114,13 +115,14 @@ def test_a_run_that_overflows_on_the_test_split_counts_as_diverged(tmp_path):
 
 
 def test_published_figures_and_notes_are_shown(folder):
-    edit_info(folder, lambda info: info["config"].update(published={"gcu": 0.6036}, notes="An inference."))
+    published = {"gcu": 0.6036, "mish": 0.7143}
+    edit_info(folder, lambda info: info["config"].update(published=published, notes="An inference."))
     edit_info(folder, lambda info: info["data"].update(notes=["Ages were imputed."]))
     report = report_on(folder)
-    table = report.tables["summary"]
-    assert table.header[3:5] == ["Validation %", "Published %"]
-    assert [row[4] for row in table.rows] == ["", "60.36", "", "", ""]
-    assert report.text.endswith("An inference.\nAges were imputed.")
+    rows = report.tables["published"].rows
+    assert [[*row[:2], row[4]] for row in rows] == [["gcu", "60.36", ""], ["mish", "71.43", "+11.07"]]
+    for shown in (report.text, report.html):
+        assert all(text in shown for text in ("An inference.", "Ages were imputed.", "+11.07"))
 
 
 def test_another_baseline_changes_the_verdicts_and_not_the_choice(folder):

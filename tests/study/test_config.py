@@ -1,7 +1,7 @@
 import pytest
 
 import activations_jax as aj
-from activations_jax.study.config import resolve
+from activations_jax.study.config import flat, resolve
 from activations_jax.study.config_files import bundled_configs
 from activations_jax.study.plan import with_activations
 
@@ -43,6 +43,16 @@ def test_bundled_comparisons_are_fair(name):
     settings = with_activations(resolve(aj.load_config(name)))
     assert settings.name == name and settings.seeds >= 3
     assert len(settings.optimizer.learning_rates) >= 3 or settings.published
+
+
+@pytest.mark.parametrize("name", ["paper_mnist", "paper_cifar10"])
+def test_the_cpu_presets_cut_only_the_network_and_the_epochs(name):
+    full, cut = (flat(aj.load_config(reference)) for reference in (name, f"{name}:cpu"))
+    allowed = {"name", "notes", "model.variant", "model.width", "model.norm", "train.epochs"}
+    assert {key for key in full if full[key] != cut[key]} <= allowed
+    assert f"{cut['train.epochs']} epochs for its {full['train.epochs']}" in cut["notes"]
+    with pytest.raises(aj.UsageError, match="only preset is cpu"):
+        aj.load_config(f"{name}:gpu")
 
 
 def test_a_users_file_with_presets(tmp_path):

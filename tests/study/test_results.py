@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from activations_jax.errors import UsageError
+from activations_jax.study.keys import run_name
 from activations_jax.study.merging import merge_by_setting
-from activations_jax.study.results import load_results, run_name, same_fingerprint
+from activations_jax.study.results import load_results, same_fingerprint
 from activations_jax.study.tables import read_table, write_table
 from tests.work_folders import edit_info, write_folder
 

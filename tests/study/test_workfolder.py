@@ -14,6 +14,7 @@ from activations_jax.report.report import write_report
 from activations_jax.study import workfolder
 from activations_jax.training import checkpoints
 from tests.studies import arguments, assert_identical, run
+from tests.work_folders import write_folder
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format_1"
 
@@ -78,11 +79,12 @@ def test_a_second_process_is_refused(tmp_path):
         run(tmp_path)
 
 
-def test_someone_elses_files_are_not_replaced(tmp_path):
-    (tmp_path / "runs.csv").write_text("mine")
-    with pytest.raises(aj.UsageError, match=r"runs\.csv that a study would replace"):
+@pytest.mark.parametrize("name", ["runs.csv", "published.md"])
+def test_someone_elses_files_are_not_replaced(tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(aj.UsageError, match=f"{name} that a study would replace"):
         run(tmp_path)
-    assert (tmp_path / "runs.csv").read_text() == "mine"
+    assert (tmp_path / name).read_text() == "mine"
 
 
 @pytest.mark.parametrize("failing_write", [3, 6, 8])  # an array, the history, the last study.json
@@ -139,8 +141,17 @@ def test_a_folder_of_format_1_opens_whole(tmp_path):
     assert list(report.summary.activation) == ["relu", "prelu"] and len(report.figures) >= 5
 
 
-def test_a_report_replaces_no_summary_of_the_users(tmp_path):
-    (tmp_path / "summary.md").write_text("mine")
+def test_a_folder_of_format_1_is_extended(tmp_path):
+    before = aj.load_study(shutil.copytree(FORMAT_1, tmp_path / "study"))
+    after = aj.run_study(before.info["config"] | {"seeds": 3, "published": ()}, before.workdir, report=False)
+    assert len(after.runs) == 6
+    pd.testing.assert_frame_equal(after.runs[:4], before.runs, check_exact=True)
+
+
+@pytest.mark.parametrize("name", ["summary.md", "counts.csv", "summary_2.tex"])
+def test_a_report_replaces_no_table_of_the_users(tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    folders = [write_folder(tmp_path / metric, {"relu": 1.0}, metric=metric) for metric in ("loss", "rmse")]
     with pytest.raises(aj.UsageError, match="not from a report"):
-        write_report(FORMAT_1, out=tmp_path)
-    assert (tmp_path / "summary.md").read_text() == "mine"
+        write_report(folders, out=tmp_path)
+    assert (tmp_path / name).read_text() == "mine"

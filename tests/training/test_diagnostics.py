@@ -2,6 +2,7 @@ import flax.linen as nn
 import numpy as np
 import pytest
 
+import activations_jax as aj
 from tests.studies import run
 
 
@@ -37,6 +38,19 @@ def test_planted_units_are_found(tmp_path, activation, dead, saturated):
     np.testing.assert_array_equal(found["probe_epochs"], [0, 1, 2])
     assert (found["dead"] == dead).all() and (found["saturated"] == saturated).all()
     np.testing.assert_allclose(found["input_quantiles"][0, 0, [4, 20]], [-8, 0], atol=0.1)
+
+
+def test_a_study_gives_its_diagnostics_as_a_table(tmp_path):
+    found = diagnostics(tmp_path / "probed", model__hidden=(8, 8))
+    table = aj.load_study(tmp_path / "probed").diagnostics
+    assert table[["epoch", "layer"]].to_numpy().tolist() == [
+        [epoch, layer] for epoch in (0, 1, 2) for layer in (1, 2)
+    ]
+    for measure in ("dead", "saturated", "gradient"):
+        np.testing.assert_array_equal(
+            table.pivot(index="epoch", columns="layer", values=measure), found[measure]
+        )
+    assert run(tmp_path / "unprobed").diagnostics.query("dead > 0").empty
 
 
 def test_the_gradient_vanishes_in_a_deep_sigmoid_network_and_not_with_relu(tmp_path):
