@@ -1,10 +1,12 @@
 import re
+import shlex
 import sys
 import types
 from pathlib import Path
 
 import pytest
 
+from activations_jax import cli
 from activations_jax.study.config import Settings, flat
 
 ROOT = Path(__file__).parents[1]
@@ -12,18 +14,30 @@ PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("doc
 
 
 def examples(page):
-    return re.findall(
-        r"^```python\n(.*?)^```", PAGES[page].read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE
-    )
+    """`python` and `sh` blocks run, and a `text` block is their output. `bash` needs more than a test has."""
+    text = PAGES[page].read_text(encoding="utf-8")
+    return re.findall(r"^```(python|sh|text)\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
+
+
+def run_commands(block):
+    for line in block.replace("\\\n", "").splitlines():
+        program, *words = shlex.split(line, comments=True)
+        assert program == "activations-jax"
+        assert cli.main(words) == line.endswith("# fails"), line
 
 
 @pytest.mark.parametrize("page", filter(examples, PAGES))
-def test_the_examples_run(page, tmp_path, monkeypatch):
+def test_the_examples_run(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     module = types.ModuleType("__main__")
     monkeypatch.setitem(sys.modules, "__main__", module)  # a Flax class looks its module up
-    for example in examples(page):
-        exec(compile(example, page, "exec"), vars(module))
+    for kind, block in examples(page):
+        if kind == "python":
+            exec(compile(block, page, "exec"), vars(module))
+        elif kind == "sh":
+            run_commands(block)
+        else:
+            assert set(block.splitlines()) - {"..."} <= set(capsys.readouterr().out.splitlines())
 
 
 @pytest.mark.parametrize("page", PAGES)
