@@ -215,6 +215,22 @@ def test_timestamps_keep_their_variation(tmp_path, kind):
     assert study.model().predict(np.array([[1.7e9 + 40]])).item() == pytest.approx(1.7e9 + 45, abs=2)
 
 
+def test_a_wrong_derivative_is_named_before_training_and_in_the_headline(tmp_path, caplog):
+    right = aj.define(lambda x: x * x, derivative=lambda x: 2 * x, name="right")
+    wrong = aj.define(lambda x: x * x, derivative=lambda x: x, name="wrong")
+    headline = run(tmp_path, activations=[right, wrong], model__init="lecun").report.headline
+    for text in (caplog.text, headline):
+        assert "wrong fails `check`: at x = 1, the derivative is 1, but finite differences give 2" in text
+        assert "right fails" not in text
+
+
+@pytest.mark.parametrize(("changes", "named"), [({}, True), ({"model__init": "matched"}, False)])
+def test_an_edge_of_chaos_far_from_unit_variance_qualifies_the_headline(tmp_path, changes, named):
+    headline = run(tmp_path, activations="relu,sigmoid", **changes).report.headline
+    assert ("starts sigmoid on inputs of variance 45.6" in headline) == named
+    assert "starts relu" not in headline
+
+
 def test_keys_that_do_not_apply_are_named_and_left_out(tmp_path, caplog):
     run(tmp_path, activations="tanh")
     study = run(tmp_path, model__width=4, optimizer__momentum=0.5)

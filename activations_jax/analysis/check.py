@@ -1,5 +1,6 @@
 """Is this activation implemented rightly? One call runs every check, and raises if any fails."""
 
+import contextlib
 import functools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -78,6 +79,13 @@ def check(spec: str | Activation | Callable[..., jax.Array]) -> CheckReport:
     if not report.passed:
         raise CheckFailed(report)
     return report
+
+
+def derivative_fault(activation: Activation) -> Fault | None:
+    """Where the first derivative is not that of the values, if the function can be run in float64 at all."""
+    with jax.enable_x64(True), contextlib.suppress(Exception):
+        return check_derivatives.first_derivative(Subject(activation, activation))
+    return None
 
 
 def _outcome(run: Callable[[], Fault | None]) -> Fault | None:

@@ -42,7 +42,8 @@ def draw_inputs(comparison: Comparison, names: list[str]) -> Drawing:
         key["before learning"] = Line2D([], [], color="black", linewidth=1, linestyle="--")
     figure.legend(key.values(), key, loc="upper center", ncols=len(key))
     caption = (
-        "Histograms of a layer's inputs, each scaled to its own peak, under the layer's activation. "
+        "Each panel has a layer's input along x and its activation's output along y, over histograms of the "
+        "inputs that are scaled to their own peaks. "
         "They are from the first seed that did not diverge."
     )
     if learnable:

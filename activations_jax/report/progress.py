@@ -49,7 +49,8 @@ def draw_learning_curves(comparison: Comparison) -> Drawing:
         figure,
         "Learning curves",
         "The mean over seeds at each activation's chosen rate, in a band from the worst seed to the best. "
-        "A diverged run goes on at the constant predictor's level.",
+        "A diverged run goes on at the constant predictor's level. An axis over both poor and good scores "
+        "is stretched towards the good.",
     )
 
 

@@ -57,7 +57,10 @@ def _answer(comparison: Comparison) -> str:
 
 
 def _caveats(comparison: Comparison) -> list[str]:
-    results, caveats = comparison.results, []
+    results = comparison.results
+    caveats = [
+        clause for name in comparison.names for clause in results.info.get("cautions", {}).get(name, [])
+    ]
     if results.missing:
         caveats.append(f"the study is unfinished, with {len(results.runs)} of {len(results.planned)} runs")
     if (comparison.summary["seeds"] == 1).all():

@@ -15,6 +15,7 @@ from flax.traverse_util import unflatten_dict
 from activations_jax.functions import Activation, get
 from activations_jax.models.build import BUILT_IN, users_class
 from activations_jax.study import fingerprints
+from activations_jax.study.cautions import cautions
 from activations_jax.study.config import Settings, flat, resolve
 from activations_jax.study.config_files import bundled_configs, load_config
 from activations_jax.study.plan import Plan, with_activations
@@ -44,6 +45,7 @@ def describe_study(plan: Plan, constant: dict[str, float]) -> dict[str, Any]:
         "setting": {**setting, "data.checksum": dataset.checksum, "x64": jax.enable_x64.value},
         "metric": settings.train.metric,
         "constant": constant,
+        "cautions": cautions(plan),
         "parameters": {
             spec: sum(leaf.size for leaf in jax.tree.leaves(each.initializer.shapes["params"]))
             for spec, each in plan.candidates.items()

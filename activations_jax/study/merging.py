@@ -58,7 +58,10 @@ def _merge(parts: list[Results]) -> Results:
         **first.info,
         "requests": [request for info in infos for request in info["requests"]],
         "command": "\n".join(dict.fromkeys(info["command"] for info in infos)),
-        "parameters": {name: count for info in infos for name, count in info["parameters"].items()},
+        **{
+            key: {name: value for info in infos for name, value in info.get(key, {}).items()}
+            for key in ("parameters", "cautions")
+        },
         **{key: _every_value([info[key] for info in infos]) for key in ("versions", "devices", "grouping")},
     }
     return Results(

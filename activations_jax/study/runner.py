@@ -2,6 +2,8 @@
 
 import contextlib
 import math
+import itertools
+import logging
 import sys
 import time
 from collections.abc import Sequence
@@ -47,6 +49,9 @@ class Runner:
     def run(self, until_done: contextlib.ExitStack) -> None:
         """The folder stays locked until the caller closes `until_done`."""
         groups, sizes = hosts.from_first(lambda: self._open(until_done))
+        if groups and hosts.is_first():
+            for clause in itertools.chain.from_iterable(self.info["cautions"].values()):
+                logging.getLogger(__name__).warning("Note: %s.", clause)
         task = self.plan.task
         with _progress_bar(task.steps * sum(groups.values())) as bar:
             for spec in filter(groups.get, self.plan.candidates):
@@ -113,7 +118,10 @@ class Runner:
 def _progress_bar(steps: int) -> tqdm:
     interval = 0.2 if sys.stderr.isatty() else 5  # a log file needs few lines
     hidden = not steps or not hosts.is_first()
-    return tqdm(total=steps, unit="step", smoothing=0.02, mininterval=interval, disable=hidden)
+    shown = (
+        "{l_bar}{bar}| {elapsed} so far, {remaining} left"  # a step of a group of runs means little to a user
+    )
+    return tqdm(total=steps, bar_format=shown, smoothing=0.02, mininterval=interval, disable=hidden)
 
 
 def _group_size(runs: int, most: int) -> int:
