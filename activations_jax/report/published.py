@@ -51,7 +51,7 @@ def gaps_table(gaps: pd.DataFrame) -> Table:
         own.append(f"{row['published_rank']}, {row['rank']}")
         if row["verdict"] == "baseline":
             return [row["activation"], *own, "", "", "baseline"]
-        gap = with_interval(*row[["difference", "difference_low", "difference_high"]], "accuracy", "+")
+        gap = with_interval(row["difference"], row["difference_low"], row["difference_high"], "accuracy", "+")
         return [row["activation"], *own, number(row["published_gap"], "accuracy", "+"), gap, row["judgement"]]
 
     return Table(

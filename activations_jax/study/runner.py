@@ -1,9 +1,9 @@
 """Training the runs of a plan that a work folder still lacks."""
 
 import contextlib
-import math
 import itertools
 import logging
+import math
 import sys
 import time
 from collections.abc import Sequence
