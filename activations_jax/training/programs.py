@@ -108,9 +108,11 @@ class Programs:
 
 def _evaluation_rows(task: Task, capacity: Capacity) -> tuple[int, int]:
     """The most batches in a call, and their size: one that leaves little padding on the validation split."""
-    count, train = jax.device_count(), len(task.dataset.train.targets)
+    train = len(task.dataset.train.targets)
+    # Batch norm packs a power of two of examples into a row, and is several times slower on an odd batch.
+    multiple = jax.device_count() * (16 if capacity.evaluation_batch >= 32 * jax.device_count() else 1)
     examples = max(len(task.dataset.validation.targets), train // 16)
-    batch = math.ceil(examples / math.ceil(examples / capacity.evaluation_batch) / count) * count
+    batch = math.ceil(examples / math.ceil(examples / capacity.evaluation_batch) / multiple) * multiple
     return min(math.ceil(train / batch), capacity.steps, 32), batch
 
 
