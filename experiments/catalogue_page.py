@@ -15,6 +15,7 @@ import activations_jax as aj
 from activations_jax.functions.operations import FUNCTIONS
 from activations_jax.functions.parameters import spell
 from activations_jax.functions.syntax import MAX_DEPTH, MAX_LENGTH
+from experiments.markdown import table
 from tests.functions import reference
 from tests.functions.peers import PEERS
 
@@ -83,11 +84,6 @@ infinity. The peer of `arctan` is `jnp.arctan`.
 | `hard_tanh` derivative at ±1 | 0 | 1 | 0 | its backend's |
 | `threshold` | `threshold=1, value=0` | none | no defaults | no defaults |
 """
-
-
-def table(header: list[str], rows: list[list[str]]) -> str:
-    lines = [header, ["---"] * len(header), *rows]
-    return "\n".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |" for line in lines)
 
 
 def reference_tables() -> str:

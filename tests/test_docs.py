@@ -26,7 +26,7 @@ def run_commands(block):
         assert cli.main(words) == line.endswith("# fails"), line
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES))
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)))
 def test_the_examples_run(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     module = types.ModuleType("__main__")
