@@ -29,6 +29,7 @@ they agree. `python -m experiments.results_page` writes this page from the files
   to be smaller than.
 - Run a row's command in a clone. It downloads the data, or takes `--data=FOLDER` with `mnist/`,
   `fashion_mnist/` and `cifar10/` inside, and replaces that study's files in `experiments/results/`.
+  Training magnifies rounding, so another processor gives slightly different figures.
 
 MNIST is by LeCun, Cortes and Burges; Fashion-MNIST by Xiao, Rasul and Vollgraf; CIFAR-10 by Krizhevsky,
 Nair and Hinton."""

@@ -47,3 +47,9 @@ def versus(table: pd.DataFrame, baseline: str | None = None) -> pd.DataFrame:
 def at_best_rates(study: str, stem: str = "runs") -> pd.DataFrame:
     table = kept(study, stem)
     return table[table["learning_rate"] == table["activation"].map(versus(runs(study))["learning_rate"])]
+
+
+def gradients(study: str) -> pd.DataFrame:
+    """Before training, log₁₀ of the gradient's size: a row per activation and seed, a column per layer."""
+    start = at_best_rates(study, "diagnostics").query("epoch == 0")
+    return np.log10(start.pivot(index=["activation", "seed"], columns="layer", values="gradient"))

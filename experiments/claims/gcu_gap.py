@@ -19,7 +19,7 @@ RATES = (0.001, 0.004, 0.016, 0.064, 0.256)
 TUNED = {"optimizer.learning_rates": RATES, "optimizer.tuning_seeds": 1, "published": ()}
 ONLY_GCU = {"activations": "gcu", "model.init": "critical"}
 STEPS = {
-    "rate": {"activations": "relu,gcu"},
+    "rate": {"activations": "relu,gcu", "optimizer.learning_rates": RATES[1:-1]},
     "critical": {"activations": "relu,gcu", "model.init": "critical"},
     "matched": ONLY_GCU | {"model.init": "matched"},
     "first": ONLY_GCU | {"model.conv_activation": "studied,relu,relu,relu,relu"},
@@ -66,4 +66,15 @@ def section() -> Section:
 
 
 INTRODUCTION = """\
-INTRO"""
+The paper has one run at one rate, under an initialiser made for other functions. These studies change one
+thing at a time in `paper_cifar10:cpu`. Rates rise by fours from 0.001 to 0.256, and are tried on the first
+seed. Under Glorot's weights only the middle three were tried; the paper's 0.001 is the row above.
+
+**The gap is not noise, and no change closes it.** Tuning the rate widens it, because ReLU gains and GCU
+hardly does. `matched` weights do not help. `critical` weights do: after batch norm they narrow each
+channel's inputs, and move them with a random bias. Most of what is left goes when GCU is kept to one
+convolution. The rows on layers use `critical` weights.
+
+A narrow net after 3 epochs shows how fast GCU starts, not where it ends, and its gap is three times the
+paper's to begin with. [With Adam and more training](#tuned-alexnets-and-resnet), it is smaller than the
+paper's."""

@@ -1,11 +1,10 @@
 """The textbook claims: vanishing gradients, dying ReLUs, and what the step and the identity cannot do."""
 
-import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
 import activations_jax as aj
-from experiments.claims.evidence import at_best_rates, gathered, kept, runs, versus
+from experiments.claims.evidence import gathered, gradients, kept, runs, versus
 from experiments.claims.figures import line_panels
 from experiments.claims.wording import (
     Claim,
@@ -45,12 +44,6 @@ SETTINGS = {
 }
 STUDIES = {f"primer-{name}": aj.load_config(None, MNIST | keys) for name, keys in SETTINGS.items()}
 ALSO_KEPT = {name: ("diagnostics",) for name in STUDIES if name != "primer-one-layer"}
-
-
-def gradients(study: str) -> pd.DataFrame:
-    """Before training, log₁₀ of the gradient's size: a row per activation and seed, a column per layer."""
-    start = at_best_rates(study, "diagnostics").query("epoch == 0")
-    return np.log10(start.pivot(index=["activation", "seed"], columns="layer", values="gradient"))
 
 
 def units(rate: float) -> pd.DataFrame:

@@ -54,9 +54,8 @@ def section() -> Section:
         verdicts = set(fixed["verdict"]) | set(learned["verdict"])
         ours = f"Fixed {tally(fixed)}<br>Learned {tally(learned)}"
         verdict = holds("worse" in verdicts, "better" in verdicts)
-        claims.append(
-            Claim(f"Swish matches or beats `{name}`", "No figure", ours, verdict, protocol, "swish")
-        )
+        published = "+0.9 and +0.6 on ImageNet" if name == "relu" else "Not quoted"
+        claims.append(Claim(f"Swish matches or beats `{name}`", published, ours, verdict, protocol, "swish"))
     fixed = against[LEARNED].loc[FIXED]
     _, low, high = interval(-fixed["difference"])
     claims.append(

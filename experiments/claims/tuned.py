@@ -1,7 +1,9 @@
 """Not reproductions: the paper's comparison under a modern recipe, and in the ResNet that it only names."""
 
+import pandas as pd
+
 import activations_jax as aj
-from experiments.claims.evidence import at_best_rates, runs, versus
+from experiments.claims.evidence import at_best_rates, gradients, info, runs, versus
 from experiments.claims.wording import (
     Claim,
     Section,
@@ -11,7 +13,9 @@ from experiments.claims.wording import (
     interval,
     percent,
     size,
+    written,
 )
+from experiments.markdown import table
 
 ALEXNET = {
     "activations": "relu,gcu",
@@ -20,9 +24,10 @@ ALEXNET = {
     "optimizer.learning_rates": (3e-3, 1e-3, 1e-2),
     "optimizer.tuning_seeds": 1,
 }
-MNIST = {"data.name": "mnist", "data.augment": False, "model.width": 0.125, "train.epochs": 3}
-CIFAR10 = {"model.width": 0.25}
+MNIST = ALEXNET | {"data.name": "mnist", "data.augment": False, "model.width": 0.125, "train.epochs": 3}
+CIFAR10 = ALEXNET | {"model.width": 0.25}
 RESNET = {
+    "activations": "relu,gcu,prelu,mish,x*cos(x/2)",
     "data.augment": False,
     "data.train_size": 25_000,
     "data.validation_size": 2000,
@@ -32,40 +37,74 @@ RESNET = {
     "train.epochs": 3,
     "train.batch_size": 64,
 }
-STUDIES = {
-    "tuned-mnist": aj.load_config("cifar10_alexnet", ALEXNET | MNIST),
-    "tuned-cifar10": aj.load_config("cifar10_alexnet", ALEXNET | CIFAR10),
-    "tuned-resnet": aj.load_config("cifar10_resnet", RESNET),
+# Under SGD, GCU diverges at all of those rates. Adam's steps do not grow with the gradient.
+ADAM = {
+    "activations": "gcu",
+    "optimizer.name": "adam",
+    "optimizer.learning_rates": (3e-4, 3e-3, 3e-2),
+    "optimizer.weight_decay": 0,
 }
-PUBLISHED_BEST = {"tuned-mnist": ("MNIST", 0.9945), "tuned-cifar10": ("CIFAR-10", 0.7143)}
+STUDIES = {
+    "tuned-mnist": aj.load_config("cifar10_alexnet", MNIST),
+    "tuned-cifar10": aj.load_config("cifar10_alexnet", CIFAR10),
+    "tuned-resnet": aj.load_config("cifar10_resnet", RESNET),
+    "tuned-adam": aj.load_config("cifar10_resnet", RESNET | ADAM),
+}
+ALSO_KEPT = {"tuned-resnet": ("diagnostics",)}
+PAPERS_BEST = {"tuned-mnist": ("MNIST", "99.45"), "tuned-cifar10": ("CIFAR-10", "71.43")}
+
+
+def behind(claim: str, published: str, row: pd.Series, studies: str) -> Claim:
+    ours = difference(row) + (", diverged" if row["diverged"] else "")
+    protocol = f"Smaller: {size(studies.split()[0])}; narrow net"
+    return Claim(claim, published, ours, holds_if(row, "worse"), protocol, studies)
+
+
+def alexnet(study: str) -> tuple[list[Claim], str]:
+    (data, published), summary = PAPERS_BEST[study], versus(runs(study))
+    gap = behind(f"{data}: GCU is behind ReLU in a tuned AlexNet", "Not tried", summary.loc["gcu"], study)
+    best = summary["validation"].idxmax()
+    ours = percent(interval(at_best_rates(study).query("activation == @best")["validation_accuracy"]))
+    cells = published, f"{ours}, `{best}`", "Not a reproduction", gap.protocol, study
+    return [Claim(f"{data}: the best validation accuracy", *cells), gap], comparison(
+        summary, f"AlexNet, {data}"
+    )
+
+
+def resnet() -> tuple[list[Claim], str]:
+    study = "tuned-resnet"
+    summary = versus(
+        pd.concat([runs(study), runs("tuned-adam").assign(activation="gcu, Adam")], ignore_index=True)
+    )
+    claims = [
+        behind(f"ResNet-20: GCU {under} is behind ReLU", "Never reported", summary.loc[name], studies)
+        for name, under, studies in (
+            ("gcu", "under SGD", study),
+            ("gcu, Adam", "under Adam", f"{study} tuned-adam"),
+        )
+    ]
+    sizes = gradients(study)
+    rows = (
+        [f"`{name}`", written(10 ** interval(sizes[1][name] - sizes[19][name]), ".2g")]
+        for name in info(study)["config"]["activations"]
+    )
+    growth = table(["ResNet-20, before training", "Gradient, layer 1 over layer 19"], rows)
+    return claims, f"{comparison(summary, 'ResNet-20, CIFAR-10')}\n\n{growth}"
 
 
 def section() -> Section:
-    claims, details = [], []
-    for study, (data, published) in PUBLISHED_BEST.items():
-        summary = versus(runs(study))
-        best = summary["validation"].idxmax()
-        ours = interval(at_best_rates(study).query("activation == @best")["validation_accuracy"])
-        claim, cells = (
-            f"{data}: AlexNet's best validation accuracy",
-            (f"{100 * published:.2f}", f"{percent(ours)}, `{best}`"),
-        )
-        claims.append(
-            Claim(claim, *cells, "Not a reproduction", f"Smaller: {size(study)}; narrow net", study)
-        )
-        details.append(comparison(summary, f"AlexNet, {data}"))
-    for study, network in (("tuned-cifar10", "the tuned AlexNet"), ("tuned-resnet", "ResNet-20")):
-        gap = versus(runs(study)).loc["gcu"]
-        published = "Announced, never reported" if study == "tuned-resnet" else "Not tried"
-        claim = f"CIFAR-10: GCU is behind ReLU in {network}"
-        claims.append(
-            Claim(
-                claim, published, difference(gap), holds_if(gap, "worse"), f"{size(study)}; narrow net", study
-            )
-        )
-    details.append(comparison(versus(runs("tuned-resnet")), "ResNet-20, CIFAR-10"))
-    return Section("Tuned AlexNets, and ResNet", INTRODUCTION, claims, "\n\n".join(details))
+    return Section.of("Tuned AlexNets, and ResNet", INTRODUCTION, *map(alexnet, PAPERS_BEST), resnet())
 
 
 INTRODUCTION = """\
-INTRO"""
+These are not reproductions. The AlexNets are `cifar10_alexnet` with batch norm after each activation and
+no dropout, at width 0.125 on MNIST and, with flips and crops, at 0.25 on CIFAR-10. That recipe came from
+short trials judged on validation. Three rates were tried on the first seed. Both activations do best at an
+edge of them, so more tuning could move the gap either way.
+
+The paper announces a ResNet comparison and never reports it. Ours is `cifar10_resnet` at half width,
+without augmentation, at four rates from 0.01 to 0.3. **GCU does not train in it.** Batch norm comes before
+the activation there, and keeps restoring a spread of inputs at which GCU's gradient grows in every layer.
+Every SGD run diverges in its first epoch, and is scored as guessing. We then tried Adam, and `x*cos(x/2)`,
+whose gradient starts far smaller but soon spikes. ReLU, PReLU and Mish all want the highest rate, and
+cannot be told apart."""

@@ -88,7 +88,7 @@ def comparison(summary: pd.DataFrame, heading: str = "Activation") -> str:
             f"{100 * row['validation']:.2f}",
             score(row),
             "" if row["verdict"] == "baseline" else difference(row),
-            row["verdict"],
+            row["verdict"] + (f"; {row['diverged']} of {row['seeds']} diverged" if row["diverged"] else ""),
         ]
         for name, row in summary.iterrows()
     ]
