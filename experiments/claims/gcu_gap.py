@@ -68,12 +68,13 @@ def section() -> Section:
 INTRODUCTION = """\
 The paper has one run at one rate, under an initialiser made for other functions. These studies change one
 thing at a time in `paper_cifar10:cpu`. Rates rise by fours from 0.001 to 0.256, and are tried on the first
-seed. Under Glorot's weights only the middle three were tried; the paper's 0.001 is the row above.
+seed. Under Glorot's weights only the middle three were tried; the paper's 0.001 is worse for both
+activations.
 
-**The gap is not noise, and no change closes it.** Tuning the rate widens it, because ReLU gains and GCU
-hardly does. `matched` weights do not help. `critical` weights do: after batch norm they narrow each
-channel's inputs, and move them with a random bias. Most of what is left goes when GCU is kept to one
-convolution. The rows on layers use `critical` weights.
+**The gap is not noise, and neither a rate nor an initialiser closes it.** Tuning the rate widens it,
+because ReLU gains and GCU hardly does. `matched` weights do not help. `critical` weights do: after batch
+norm they narrow each channel's inputs, and move them with a random bias. With those weights, most of what
+is left goes when GCU is kept to one convolution or to the dense layers.
 
 A narrow net after 3 epochs shows how fast GCU starts, not where it ends, and its gap is three times the
 paper's to begin with. [With Adam and more training](#tuned-alexnets-and-resnet), it is smaller than the

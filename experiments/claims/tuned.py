@@ -105,6 +105,6 @@ edge of them, so more tuning could move the gap either way.
 The paper announces a ResNet comparison and never reports it. Ours is `cifar10_resnet` at half width,
 without augmentation, at four rates from 0.01 to 0.3. **GCU does not train in it.** Batch norm comes before
 the activation there, and keeps restoring a spread of inputs at which GCU's gradient grows in every layer.
-Every SGD run diverges in its first epoch, and is scored as guessing. We then tried Adam, and `x*cos(x/2)`,
-whose gradient starts far smaller but soon spikes. ReLU, PReLU and Mish all want the highest rate, and
-cannot be told apart."""
+Every SGD run diverges in its first epoch, and is scored as guessing. We tried two remedies after seeing
+that. Under Adam, GCU stays finite but barely learns. `x*cos(x/2)` starts with a far smaller gradient, and
+still diverges. ReLU, PReLU and Mish all want the highest rate, and cannot be told apart."""
