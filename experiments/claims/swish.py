@@ -86,4 +86,9 @@ ResNet-20 at width 0.25 (both with batch norm, at one rate for all activations),
 under Adam.
 
 A cell counts the settings in which Swish was **better / inconclusive / worse**, then gives its mean lead
-with a t interval over the nine. A claim fails if Swish, fixed or learned, is worse in any setting."""
+with a t interval over the nine. A claim fails if Swish, fixed or learned, is worse in any setting. It
+holds if Swish is never worse and sometimes better, which is weak evidence where most settings are
+inconclusive.
+
+No mean lead can be told from zero. Runs this short reward a fast start, so they do not refute the paper's
+results in deep networks trained to the end."""

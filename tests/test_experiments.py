@@ -1,0 +1,45 @@
+import json
+
+import pytest
+
+from activations_jax.study.config import flat, resolve
+from activations_jax.study.grid import Grid
+from activations_jax.study.keys import run_keys
+from activations_jax.study.plan import with_activations
+from experiments import reproduce, results_page
+from experiments.claims import TOPICS, evidence
+
+STUDIES = {name: job for topic in TOPICS for name, job in topic.STUDIES.items()}
+
+
+def test_the_results_page_is_what_the_kept_files_give():
+    page = (results_page.DOCS / "results.md").read_text(encoding="utf-8")
+    assert results_page.page() == page, "run: python -m experiments.results_page"
+
+
+def test_the_kept_files_are_small_and_all_belong_to_a_study():
+    assert {folder.name for folder in evidence.RESULTS.iterdir()} == set(STUDIES)
+    assert sum(file.stat().st_size for file in evidence.RESULTS.glob("*/*")) < 5e6
+
+
+@pytest.mark.parametrize("name", [name for name, job in STUDIES.items() if not callable(job)])
+def test_the_kept_runs_are_those_that_the_script_asks_for(name):
+    asked, kept = with_activations(resolve(STUDIES[name])), evidence.info(name)["config"]
+    plain = json.loads(json.dumps(flat(asked), default=lambda activation: activation.spec))
+    undecided = {key for key, value in plain.items() if value in ("auto", "")} | {"published"}
+    assert {key: value for key, value in flat(kept).items() if key not in undecided} == {
+        key: value for key, value in plain.items() if key not in undecided
+    }
+    runs = evidence.kept(name)
+    assert run_keys(runs) == Grid.of_config(kept).runs(runs, "accuracy")
+    assert kept["seeds"] >= 3
+
+
+def test_a_study_is_reproduced_from_its_command(real_data, tmp_path, monkeypatch):
+    name = "primer-one-layer"
+    published = evidence.versus(evidence.runs(name))
+    for module in (reproduce, evidence):
+        monkeypatch.setattr(module, "RESULTS", tmp_path / "results")
+    reproduce.main([name, f"--data={real_data}", f"--work={tmp_path}"])
+    again = evidence.versus(evidence.runs(name))
+    assert again["mean"].item() == pytest.approx(published["mean"].item(), abs=0.003)
