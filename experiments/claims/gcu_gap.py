@@ -11,7 +11,7 @@ from experiments.claims.wording import (
     holds_if,
     rate,
     score,
-    size,
+    smaller,
 )
 from experiments.markdown import table
 
@@ -47,7 +47,7 @@ PLACES = {
 
 
 def section() -> Section:
-    protocol, claims, rows = f"Smaller: {size('gcu_gap-rate')}; narrow net", [], []
+    protocol, claims, rows = smaller("gcu_gap-rate"), [], []
     for step, (relu, gcu) in LADDER.items():
         summary = versus(gathered({"relu": (relu, "relu"), "gcu": (gcu, "gcu")}))
         gap = summary.loc["gcu"]

@@ -6,7 +6,7 @@ import activations_jax as aj
 from activations_jax.report.numbers import number
 from activations_jax.report.published import gaps_table, published_gaps
 from experiments.claims.evidence import info, kept
-from experiments.claims.wording import Claim, Section, difference, holds, size
+from experiments.claims.wording import Claim, Section, difference, holds, smaller
 from experiments.markdown import table
 
 STUDIES = {f"paper-{data}": aj.load_config(f"paper_{data}:cpu") for data in ("mnist", "cifar10")}
@@ -24,7 +24,7 @@ def section() -> Section:
         named = kept(study).replace({"activation": NAMES})
         published = {NAMES[spec]: accuracy for spec, accuracy in info(study)["config"]["published"].items()}
         gaps = published_gaps(named, published, "ReLU")
-        rows, protocol = (gaps.set_index("activation"), f"Smaller: {size(study)}; narrow net")
+        rows, protocol = (gaps.set_index("activation"), smaller(study))
         for name, row in rows.iloc[1:].iterrows():
             verdict = "Compatible" if row["judgement"] == "compatible" else f"**No**, {row['judgement']}"
             gap = number(row["published_gap"], "accuracy", "+")

@@ -11,6 +11,7 @@ from experiments.claims.wording import (
     Section,
     comparison,
     difference,
+    first_over_last,
     holds,
     interval,
     percent,
@@ -58,7 +59,7 @@ def vanishing() -> tuple[list[Claim], str]:
         study = f"primer-vanishing-{scheme}"
         sizes = gradients(study)
         for name, row in versus(runs(study)).iterrows():
-            ratio = 10 ** interval(sizes[1][name] - sizes[10][name])
+            ratio = first_over_last(sizes.loc[name])
             rows.append([f"`{name}`, `{scheme}`", written(ratio, ".2g"), score(row)])
             if scheme == "glorot" and name != "relu":
                 claim = f"{name.capitalize()}'s gradient vanishes: layer 1 gets under a tenth of layer 10's"

@@ -9,10 +9,11 @@ from experiments.claims.wording import (
     Section,
     comparison,
     difference,
+    first_over_last,
     holds_if,
     interval,
     percent,
-    size,
+    smaller,
     written,
 )
 from experiments.markdown import table
@@ -56,7 +57,7 @@ PAPERS_BEST = {"tuned-mnist": ("MNIST", "99.45"), "tuned-cifar10": ("CIFAR-10", 
 
 def behind(claim: str, published: str, row: pd.Series, studies: str) -> Claim:
     ours = difference(row) + (", diverged" if row["diverged"] else "")
-    protocol = f"Smaller: {size(studies.split()[0])}; narrow net"
+    protocol = smaller(studies.split()[0])
     return Claim(claim, published, ours, holds_if(row, "worse"), protocol, studies)
 
 
@@ -85,7 +86,7 @@ def resnet() -> tuple[list[Claim], str]:
     ]
     sizes = gradients(study)
     rows = (
-        [f"`{name}`", written(10 ** interval(sizes[1][name] - sizes[19][name]), ".2g")]
+        [f"`{name}`", written(first_over_last(sizes.loc[name]), ".2g")]
         for name in info(study)["config"]["activations"]
     )
     growth = table(["ResNet-20, before training", "Gradient, layer 1 over layer 19"], rows)

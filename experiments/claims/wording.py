@@ -47,11 +47,20 @@ def size(study: str) -> str:
     return f"{examples:,} images, {config['train']['epochs']} epochs, {config['seeds']} seeds"
 
 
+def smaller(study: str) -> str:
+    return f"Smaller: {size(study)}; narrow net"
+
+
 def interval(values: ArrayLike) -> np.ndarray:
     """The mean of independent values, and the ends of its t interval."""
     values = np.asarray(values, float)
     margin = stats.t.ppf(0.975, len(values) - 1) * stats.sem(values)
     return values.mean() + np.array([0, -margin, margin])
+
+
+def first_over_last(sizes: pd.DataFrame) -> np.ndarray:
+    """The ratio of two layers' gradients and its interval, from one activation's rows of `gradients`."""
+    return 10 ** interval(sizes.iloc[:, 0] - sizes.iloc[:, -1])
 
 
 def share(successes: ArrayLike) -> np.ndarray:
