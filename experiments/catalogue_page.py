@@ -12,9 +12,9 @@ import jax
 import numpy as np
 
 import activations_jax as aj
-from activations_jax.functions.operations import FUNCTIONS
+from activations_jax.functions.formulas.notation import MAX_DEPTH, MAX_LENGTH
+from activations_jax.functions.formulas.operations import FUNCTIONS
 from activations_jax.functions.parameters import spell
-from activations_jax.functions.syntax import MAX_DEPTH, MAX_LENGTH
 from experiments.markdown import table
 from tests.functions import reference
 from tests.functions.peers import PEERS

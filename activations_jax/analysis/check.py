@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import jax
 
 from activations_jax.analysis import check_derivatives, check_ranges
+from activations_jax.analysis.check_subject import Fault, Subject
 from activations_jax.analysis.check_transforms import Transforms
 from activations_jax.analysis.sampling import what_it_raises
-from activations_jax.analysis.subject import Fault, Subject
 from activations_jax.functions import Activation, get
 
 

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from activations_jax.analysis.subject import ORDERS, Fault, Subject
+from activations_jax.analysis.check_subject import ORDERS, Fault, Subject
 
 DTYPES = tuple(jnp.dtype(name) for name in ("float32", "float16", "bfloat16", "float64"))
 

@@ -7,7 +7,7 @@ import chex
 import jax
 import numpy as np
 
-from activations_jax.analysis.subject import Fault, Subject, cotangent
+from activations_jax.analysis.check_subject import Fault, Subject, cotangent
 
 Results = dict[str, np.ndarray]
 

@@ -8,8 +8,8 @@ import jax
 
 from activations_jax.analysis.cost import Cost, cost
 from activations_jax.analysis.gains import WIDTH, CriticalPoint, critical_point, gain, moments
+from activations_jax.analysis.landmarks import REACH, Interval
 from activations_jax.analysis.sampling import forget
-from activations_jax.analysis.search import REACH, Interval
 from activations_jax.analysis.shape import VANISHING, Bound, Shape, shape
 from activations_jax.functions import Activation, get
 from activations_jax.functions.parameters import spell

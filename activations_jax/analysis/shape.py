@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from activations_jax.analysis import search
+from activations_jax.analysis import landmarks
+from activations_jax.analysis.landmarks import CORE, EVERYWHERE, FARTHEST, REACH, TAIL, Function, Interval
 from activations_jax.analysis.sampling import curve
-from activations_jax.analysis.search import CORE, EVERYWHERE, FARTHEST, REACH, TAIL, Function, Interval
 from activations_jax.functions import Activation
 
 VANISHING = 1e-3  # a slope smaller than this counts as vanished
@@ -62,8 +62,8 @@ def shape(activation: Activation) -> Shape:
     values, slopes = curve(activation, EVERYWHERE)
     core = _without_underflow(f(CORE))
     zeros, zero_intervals = _zeros(f, core, values)
-    jumps = search.jumps(f)
-    kinks = [x for x in search.jumps(slope).tolist() if not np.isclose(jumps, x, rtol=0, atol=1e-6).any()]
+    jumps = landmarks.jumps(f)
+    kinks = [x for x in landmarks.jumps(slope).tolist() if not np.isclose(jumps, x, rtol=0, atol=1e-6).any()]
     lowest = _highest(lambda x: -f(x))
 
     defined = ~np.isnan(values)
@@ -75,7 +75,7 @@ def shape(activation: Activation) -> Shape:
     off_zeros = (core != 0) | _within(CORE, zero_intervals)
     crosses_twice = np.count_nonzero(np.diff(core[~np.isnan(core) & off_zeros] > 0)) >= 2
     touches = any(
-        (f(np.add(x, [-search.STEP, search.STEP])) > 0).all() for x in zeros[:: len(zeros) // 16 + 1]
+        (f(np.add(x, [-landmarks.STEP, landmarks.STEP])) > 0).all() for x in zeros[:: len(zeros) // 16 + 1]
     )
 
     return Shape(
@@ -83,7 +83,7 @@ def shape(activation: Activation) -> Shape:
         maximum=_highest(f),
         zeros=zeros,
         zero_intervals=zero_intervals,
-        undefined=search.intervals(lambda x: np.isnan(f(x)), EVERYWHERE, ~defined),
+        undefined=landmarks.intervals(lambda x: np.isnan(f(x)), EVERYWHERE, ~defined),
         rises=bool((changes > noise).any()),
         falls=bool((changes < -noise).any()),
         jumps=tuple(jumps.tolist()),
@@ -104,7 +104,7 @@ def _within(x: np.ndarray, intervals: tuple[Interval, ...]) -> np.ndarray:
 def _without_underflow(core: np.ndarray) -> np.ndarray:
     """The values on CORE, with NaN for a tail that fades into rounding: unlike ReLU, sigmoid is never 0."""
     core = core.copy()
-    for first, last in search.runs(np.abs(core) < 10 * _ROUNDING * np.maximum(1, np.abs(CORE))):
+    for first, last in landmarks.runs(np.abs(core) < 10 * _ROUNDING * np.maximum(1, np.abs(CORE))):
         is_tail = (first == 0 and CORE[last] < -0.1) or (last == len(CORE) - 1 and CORE[first] > 0.1)
         if is_tail and np.count_nonzero(core[first : last + 1]) > 2:
             core[first : last + 1] = np.nan
@@ -120,20 +120,20 @@ def _zeros(
     is_zero[len(TAIL) : -len(TAIL)] = core == 0
     is_zero[-len(TAIL) :] &= core[-1] == 0
     in_a_run = is_zero & (np.roll(is_zero, 1) | np.roll(is_zero, -1))
-    intervals = search.intervals(lambda x: f(x) == 0, EVERYWHERE, in_a_run)
+    intervals = landmarks.intervals(lambda x: f(x) == 0, EVERYWHERE, in_a_run)
 
-    dips = search.peaks(-np.abs(core))
-    x = search.zoom(lambda x: -np.abs(f(x)), CORE[dips])[-1]
+    dips = landmarks.peaks(-np.abs(core))
+    x = landmarks.zoom(lambda x: -np.abs(f(x)), CORE[dips])[-1]
     walls = np.fmax(np.abs(core[dips - 1]), np.abs(core[dips + 1]))
     depth = np.abs(f(x))
     still_falling = depth < 0.2 * np.abs(f(x + np.array([[-1e-8], [1e-8]]))).min(axis=0)  # as a cube root is
-    x = search.distinct(x[(depth <= 1e-8 * walls) | (still_falling & (depth <= 0.01 * walls))])
-    margins = tuple((low - search.STEP, high + search.STEP) for low, high in intervals)
+    x = landmarks.distinct(x[(depth <= 1e-8 * walls) | (still_falling & (depth <= 0.01 * walls))])
+    margins = tuple((low - landmarks.STEP, high + landmarks.STEP) for low, high in intervals)
     return tuple(x[~_within(x, margins)].tolist()), intervals
 
 
 def _highest(f: Function) -> Bound:
-    climbs = search.zoom(f, CORE[search.peaks(f(CORE))])
+    climbs = landmarks.zoom(f, CORE[landmarks.peaks(f(CORE))])
     x = np.concatenate([climbs[-1], EVERYWHERE])
     values = f(x)
     if np.isnan(values).all():
@@ -151,12 +151,15 @@ def _highest(f: Function) -> Bound:
     reaching = x[values >= level]
     at = reaching[np.lexsort((reaching < 0, np.abs(reaching).round(6)))[:1]]
     at = (
-        search.border(lambda x: f(x) >= level, at, at - np.clip(at, -search.STEP, search.STEP)).round(6) + 0.0
+        landmarks.border(
+            lambda x: f(x) >= level, at, at - np.clip(at, -landmarks.STEP, landmarks.STEP)
+        ).round(6)
+        + 0.0
     )
     # Rounding makes tanh reach 1, but only after a long stretch that is all but 1.
-    is_limit = abs(at) > search.STEP and top - f(0.9 * at) < 1e-9 * scale
+    is_limit = abs(at) > landmarks.STEP and top - f(0.9 * at) < 1e-9 * scale
     if is_limit or abs(at) > REACH * 1e4:
-        return Bound(search.tidy(np.array(top)).item(), None)
+        return Bound(landmarks.tidy(np.array(top)).item(), None)
     return Bound(round(top, 11) + 0.0, at.item(), beside=not abs(top - f(at).item()) < 1e-3 * scale)
 
 
@@ -168,7 +171,7 @@ def _keeps_growing(heights: np.ndarray) -> np.ndarray:
 
 def _vanishing(slope: Function, slopes: np.ndarray) -> tuple[Interval, ...]:
     known = ~np.isnan(slopes) | (np.abs(EVERYWHERE) <= REACH)
-    found = search.intervals(
+    found = landmarks.intervals(
         lambda x: np.abs(slope(x)) < VANISHING, EVERYWHERE[known], np.abs(slopes[known]) < VANISHING
     )
     return tuple((low, high) for low, high in found if high - low >= _NARROWEST_FLAT)

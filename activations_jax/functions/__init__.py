@@ -2,13 +2,11 @@
 
 from activations_jax.functions.activation import Activation
 from activations_jax.functions.catalogue import names
-from activations_jax.functions.files import load_from_file
-from activations_jax.functions.gated_units import geglu, glu, swiglu
-from activations_jax.functions.learnable import rational, xielu
-from activations_jax.functions.oscillating import asu, dsu, gcu, ncu, sine, snake, squ, ssu
-from activations_jax.functions.over_axis import log_softmax, softmax, sparsemax
-from activations_jax.functions.parameters import Learn, learn
-from activations_jax.functions.piecewise_linear import (
+from activations_jax.functions.catalogue.gated_units import geglu, glu, swiglu
+from activations_jax.functions.catalogue.learnable import rational, xielu
+from activations_jax.functions.catalogue.oscillating import asu, dsu, gcu, ncu, sine, snake, squ, ssu
+from activations_jax.functions.catalogue.over_axis import log_softmax, softmax, sparsemax
+from activations_jax.functions.catalogue.piecewise_linear import (
     binary_step,
     hard_shrink,
     hard_sigmoid,
@@ -23,7 +21,7 @@ from activations_jax.functions.piecewise_linear import (
     sparse_sigmoid,
     threshold,
 )
-from activations_jax.functions.rectifiers import (
+from activations_jax.functions.catalogue.rectifiers import (
     celu,
     elu,
     exponential,
@@ -35,8 +33,8 @@ from activations_jax.functions.rectifiers import (
     squareplus,
     tanh_shrink,
 )
-from activations_jax.functions.saturating import arctan, gaussian, sigmoid, softsign, tanh
-from activations_jax.functions.self_gated import (
+from activations_jax.functions.catalogue.saturating import arctan, gaussian, sigmoid, softsign, tanh
+from activations_jax.functions.catalogue.self_gated import (
     gelu,
     gelu_tanh,
     hard_mish,
@@ -50,9 +48,11 @@ from activations_jax.functions.self_gated import (
     swish,
     tanh_exp,
 )
+from activations_jax.functions.formulas.notation import split_specs
+from activations_jax.functions.parameters import Learn, learn
 from activations_jax.functions.specs import gated, get
-from activations_jax.functions.syntax import split_specs
-from activations_jax.functions.user import define
+from activations_jax.functions.user_files import load_from_file
+from activations_jax.functions.user_functions import define
 
 __all__ = [
     "Activation",

@@ -9,7 +9,7 @@ from jax import Array
 from jax.custom_derivatives import SymbolicZero
 
 from activations_jax.functions.activation import Activation
-from activations_jax.functions.definition import Definition, Formula, Parameters, push_forward, widen
+from activations_jax.functions.definition import Definition, Function, Parameters, push_forward, widen
 from activations_jax.functions.parameters import Learn
 
 
@@ -17,8 +17,8 @@ from activations_jax.functions.parameters import Learn
 class ClosedForm(Definition):
     """Higher derivatives come from autodiff of `slope`, and parameter gradients from autodiff of `value`."""
 
-    slope: Formula
-    slope_from_output: Formula | None = None  # at the default parameters, and only where nothing is lost
+    slope: Function
+    slope_from_output: Function | None = None  # at the default parameters, and only where nothing is lost
 
     def reverse(self, x: Array, parameters: Parameters) -> Array:
         return _reverse(self, x, parameters)
@@ -35,9 +35,9 @@ def closed_form(
     name: str,
     formula: str,
     notes: str,
-    value: Formula,
-    slope: Formula,
-    slope_from_output: Formula | None = None,
+    value: Function,
+    slope: Function,
+    slope_from_output: Function | None = None,
     defaults: dict[str, float | Learn] | None = None,
     positive: tuple[str, ...] = (),
 ) -> Activation:

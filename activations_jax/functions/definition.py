@@ -11,7 +11,7 @@ from jax import Array
 
 from activations_jax.functions.parameters import Learn, start_of
 
-Formula = Callable[..., Any]
+Function = Callable[..., Any]
 Parameters = dict[str, Array]
 Pairs = tuple[tuple[str, Any], ...]
 
@@ -28,7 +28,7 @@ class Definition:
     formula: str
     family: str
     notes: str
-    value: Formula
+    value: Function
     defaults: tuple[tuple[str, float | Learn], ...] = ()
     options: Pairs = ()
     positive: tuple[str, ...] = ()  # parameters for which the formula needs a value above 0
@@ -39,7 +39,7 @@ class Definition:
     def spec(self, settings: list[str]) -> str:
         return f"{self.name}({','.join(settings)})" if settings else self.name
 
-    def evaluate(self, formula: Formula, x: Array, parameters: Parameters) -> Array:
+    def evaluate(self, formula: Function, x: Array, parameters: Parameters) -> Array:
         """`formula` at x, in at least float32."""
         x = widen(x)
         defaults = {name: start_of(value) for name, value in self.defaults}
@@ -61,7 +61,7 @@ def widen(x: Array) -> Array:
     return x.astype(jnp.float32) if x.dtype.itemsize < 4 else x
 
 
-def push_forward(function: Formula, primals: tuple, tangents: tuple) -> Array:
+def push_forward(function: Function, primals: tuple, tangents: tuple) -> Array:
     """A JVP made by transposing the VJP, since a user's function may call a `custom_vjp`."""
     y, pull_back = jax.vjp(function, *primals)
     return jax.linear_transpose(pull_back, y)(tangents)[0]

@@ -9,16 +9,16 @@ from pathlib import PureWindowsPath
 from activations_jax.errors import UsageError, unknown
 from activations_jax.functions.activation import Activation
 from activations_jax.functions.catalogue import CATALOGUE
-from activations_jax.functions.definition import Formula, Pairs
-from activations_jax.functions.files import FILE_REFERENCE, load_from_file
-from activations_jax.functions.formula import Reader
-from activations_jax.functions.gated_units import gated_unit
-from activations_jax.functions.operations import FUNCTIONS
-from activations_jax.functions.syntax import Source
-from activations_jax.functions.user import define
+from activations_jax.functions.catalogue.gated_units import gated_unit
+from activations_jax.functions.definition import Function, Pairs
+from activations_jax.functions.formulas.notation import Source
+from activations_jax.functions.formulas.operations import FUNCTIONS
+from activations_jax.functions.formulas.reading import Reader
+from activations_jax.functions.user_files import FILE_REFERENCE, load_from_file
+from activations_jax.functions.user_functions import define
 
 
-def get(spec: str | Activation | Formula) -> Activation:
+def get(spec: str | Activation | Function) -> Activation:
     """The activation for "gcu", "swish(beta=1.5)", "x*cos(learn(1)*x)", "FILE.py:name" or a function."""
     if isinstance(spec, Activation):
         return spec
@@ -34,7 +34,7 @@ def get(spec: str | Activation | Formula) -> Activation:
     return _from_node(source, source.tree)
 
 
-def gated(inner: str | Activation | Formula) -> Activation:
+def gated(inner: str | Activation | Function) -> Activation:
     """The gated unit that splits an axis into halves a and b, and gives a·inner(b)."""
     return gated_unit(get(inner))
 

@@ -14,8 +14,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from activations_jax.analysis.landmarks import jumps
 from activations_jax.analysis.sampling import curve, forget, on_rows
-from activations_jax.analysis.search import jumps
 from activations_jax.errors import UsageError
 from activations_jax.functions import Activation, define, get, names
 from activations_jax.report.style import STYLE, colours, plain, save

@@ -14,7 +14,15 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from activations_jax.analysis.sampling import curve, forget
-from activations_jax.analysis.xor import INPUTS, LABELS, LEARNING_RATE, STARTS, STEPS, XorFit, fit_xor
+from activations_jax.analysis.single_neuron import (
+    INPUTS,
+    LABELS,
+    LEARNING_RATE,
+    STARTS,
+    STEPS,
+    XorFit,
+    fit_xor,
+)
 from activations_jax.functions import Activation, get, split_specs
 from activations_jax.report.style import STYLE, plain, save
 

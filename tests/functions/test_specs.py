@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 
 from activations_jax.errors import UsageError
 from activations_jax.functions import Learn, get, split_specs
-from activations_jax.functions.operations import FUNCTIONS
+from activations_jax.functions.formulas.operations import FUNCTIONS
 
 X = np.linspace(-2, 2, 8, dtype=np.float32)
 

@@ -2,7 +2,7 @@ import re
 
 import numpy as np
 
-from activations_jax.analysis.xor import INPUTS, LABELS, fit_xor
+from activations_jax.analysis.single_neuron import INPUTS, LABELS, fit_xor
 from activations_jax.report.xor import decision_regions, xor
 
 

@@ -5,9 +5,14 @@ from functools import partial
 import jax.numpy as jnp
 from jax import Array
 
-from activations_jax.functions.blocks import magnitude, negative_part, polynomial, positive_part
+from activations_jax.functions.catalogue.building_blocks import (
+    magnitude,
+    negative_part,
+    polynomial,
+    positive_part,
+)
+from activations_jax.functions.catalogue.exponentials import expm1_of_negative
 from activations_jax.functions.closed_form import closed_form
-from activations_jax.functions.exponentials import expm1_of_negative
 from activations_jax.functions.parameters import learn
 
 entry = partial(closed_form, "learnable shape")

@@ -9,7 +9,7 @@ from jax import Array
 
 from activations_jax.errors import UsageError
 from activations_jax.functions.activation import Activation
-from activations_jax.functions.definition import Definition, Formula, Parameters, widen
+from activations_jax.functions.definition import Definition, Function, Parameters, widen
 
 FAMILY = "over an axis"
 Axis = int | tuple[int, ...] | None
@@ -19,7 +19,7 @@ Axis = int | tuple[int, ...] | None
 class OverAxis(Definition):
     """`tangent(y, dx, axis)` is the JVP, written in terms of the output. The VJP is its transpose."""
 
-    tangent: Formula
+    tangent: Function
 
     def reverse(self, x: Array, parameters: Parameters) -> Array:
         return _reverse(self, widen(x))
@@ -27,7 +27,7 @@ class OverAxis(Definition):
     def forward(self, x: Array, parameters: Parameters) -> Array:
         return _forward(self, widen(x))
 
-    def jacobian_at(self, y: Array) -> Formula:
+    def jacobian_at(self, y: Array) -> Function:
         return partial(self.tangent, y, **dict(self.options))
 
 
@@ -49,7 +49,7 @@ _reverse.defvjp(
 )
 
 
-def _entry(name: str, formula: str, notes: str, value: Formula, tangent: Formula) -> Activation:
+def _entry(name: str, formula: str, notes: str, value: Function, tangent: Function) -> Activation:
     return Activation(
         OverAxis(
             name=name,

@@ -5,7 +5,7 @@ from functools import partial
 import jax.numpy as jnp
 from jax import Array
 
-from activations_jax.functions.blocks import clamp, positive_part
+from activations_jax.functions.catalogue.building_blocks import clamp, positive_part
 from activations_jax.functions.closed_form import closed_form
 from activations_jax.functions.parameters import learn
 

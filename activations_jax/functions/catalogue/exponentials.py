@@ -10,7 +10,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from activations_jax.functions.blocks import nearest, polynomial
+from activations_jax.functions.catalogue.building_blocks import nearest, polynomial
 
 # Minimax fits of (exp(r) − 1)/r for |r| ≤ ln(2)/2, and of ln(1 + t)/t for 0 ≤ t ≤ 1.
 _EXPM1 = (1.0, 0.499999982, 0.166665435, 0.0416672008, 0.00836653325, 0.00138824726)

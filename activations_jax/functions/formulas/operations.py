@@ -10,9 +10,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from activations_jax.functions.approximations import sin_cos
-from activations_jax.functions.blocks import polynomial
-from activations_jax.functions.oscillating import SINC_SERIES
+from activations_jax.functions.catalogue.approximations import sin_cos
+from activations_jax.functions.catalogue.building_blocks import polynomial
+from activations_jax.functions.catalogue.oscillating import SINC_SERIES
 
 
 class Operation(NamedTuple):

@@ -5,16 +5,16 @@ from functools import partial
 import jax.numpy as jnp
 from jax import Array
 
-from activations_jax.functions.approximations import inverse_tangent, inverse_tangent_slope
-from activations_jax.functions.blocks import clamp, finite, magnitude
-from activations_jax.functions.closed_form import closed_form
-from activations_jax.functions.exponentials import (
+from activations_jax.functions.catalogue.approximations import inverse_tangent, inverse_tangent_slope
+from activations_jax.functions.catalogue.building_blocks import clamp, finite, magnitude
+from activations_jax.functions.catalogue.exponentials import (
     exp_of_negative,
     hyperbolic_tangent,
     logistic,
     logistic_slope,
     tanh_slope,
 )
+from activations_jax.functions.closed_form import closed_form
 
 entry = partial(closed_form, "saturating")
 

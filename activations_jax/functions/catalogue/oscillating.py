@@ -7,8 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from activations_jax.functions.approximations import sin_cos, x_times_cos
-from activations_jax.functions.blocks import finite, magnitude, polynomial
+from activations_jax.functions.catalogue.approximations import sin_cos, x_times_cos
+from activations_jax.functions.catalogue.building_blocks import finite, magnitude, polynomial
 from activations_jax.functions.closed_form import closed_form
 from activations_jax.functions.parameters import learn
 

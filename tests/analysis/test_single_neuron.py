@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from activations_jax.analysis.xor import fit_xor
+from activations_jax.analysis.single_neuron import fit_xor
 from activations_jax.errors import UsageError
 
 

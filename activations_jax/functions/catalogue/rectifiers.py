@@ -6,9 +6,14 @@ from functools import partial
 import jax.numpy as jnp
 from jax import Array
 
-from activations_jax.functions.blocks import clamp, magnitude, negative_part, polynomial, positive_part
-from activations_jax.functions.closed_form import closed_form
-from activations_jax.functions.exponentials import (
+from activations_jax.functions.catalogue.building_blocks import (
+    clamp,
+    magnitude,
+    negative_part,
+    polynomial,
+    positive_part,
+)
+from activations_jax.functions.catalogue.exponentials import (
     exp_of_negative,
     expm1_of_negative,
     hyperbolic_tangent,
@@ -16,6 +21,7 @@ from activations_jax.functions.exponentials import (
     logistic,
     tanh_slope,
 )
+from activations_jax.functions.closed_form import closed_form
 
 entry = partial(closed_form, "rectifier")
 

@@ -7,10 +7,10 @@ from jax import Array
 
 from activations_jax.errors import UsageError
 from activations_jax.functions.activation import Activation
-from activations_jax.functions.definition import Definition, Formula, Parameters
-from activations_jax.functions.over_axis import FAMILY
-from activations_jax.functions.saturating import sigmoid
-from activations_jax.functions.self_gated import gelu, silu
+from activations_jax.functions.catalogue.over_axis import FAMILY
+from activations_jax.functions.catalogue.saturating import sigmoid
+from activations_jax.functions.catalogue.self_gated import gelu, silu
+from activations_jax.functions.definition import Definition, Function, Parameters
 
 _NAMES = {sigmoid: "glu", silu: "swiglu", gelu: "geglu"}
 
@@ -19,7 +19,7 @@ _NAMES = {sigmoid: "glu", silu: "swiglu", gelu: "geglu"}
 class _Halves:
     """a·inner(b). A class and not a closure, so that two units around the same function are equal."""
 
-    inner: Formula
+    inner: Function
 
     def __call__(self, x: Array, axis: int, **parameters: Array) -> Array:
         size = x.shape[axis]

@@ -13,10 +13,10 @@ from jax import Array
 from activations_jax.errors import UsageError, unknown
 from activations_jax.functions.activation import Activation
 from activations_jax.functions.catalogue import CATALOGUE
-from activations_jax.functions.definition import Definition, Formula, Parameters
-from activations_jax.functions.operations import CONSTANTS, FUNCTIONS, OPERATORS, Operation
+from activations_jax.functions.definition import Definition, Function, Parameters
+from activations_jax.functions.formulas.notation import Source, canonical
+from activations_jax.functions.formulas.operations import CONSTANTS, FUNCTIONS, OPERATORS, Operation
 from activations_jax.functions.parameters import Learn, learn
-from activations_jax.functions.syntax import Source, canonical
 
 # A part of a formula: a number, or a function of the values of x and the learned parameters.
 Term = float | Callable[[dict[str, Array]], Array]
@@ -24,7 +24,7 @@ Term = float | Callable[[dict[str, Array]], Array]
 
 @dataclass(frozen=True, kw_only=True)
 class _Formula(Definition):
-    value: Formula = field(compare=False)  # the name is the whole formula, so it decides equality
+    value: Function = field(compare=False)  # the name is the whole formula, so it decides equality
 
     def forward(self, x: Array, parameters: Parameters) -> Array:
         return self.reverse(x, parameters)  # it is built from the forward-mode twins
@@ -140,7 +140,7 @@ class Reader:
             return lambda values: operation.on_arrays(*(_evaluate(term, values) for term in terms))
         return self._finite(node, operation.on_numbers, *terms)
 
-    def _finite(self, node: ast.expr, function: Formula, *arguments: Any) -> float:
+    def _finite(self, node: ast.expr, function: Function, *arguments: Any) -> float:
         with np.errstate(all="ignore"):
             number = float(function(*arguments))
         if not math.isfinite(number):
@@ -172,7 +172,7 @@ class Reader:
             raise self.source.error(node, "Write learn(start), with per= and above= if needed.") from None
 
     def _at(
-        self, node: ast.expr | ast.keyword, function: Formula, /, *arguments: Any, **keywords: Any
+        self, node: ast.expr | ast.keyword, function: Function, /, *arguments: Any, **keywords: Any
     ) -> Any:
         """Calls `function`, and points at `node` if it objects."""
         try:

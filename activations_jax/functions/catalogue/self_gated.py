@@ -7,10 +7,9 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from activations_jax.functions.approximations import normal_cdf, normal_pdf
-from activations_jax.functions.blocks import SATURATED, clamp, gate, polynomial
-from activations_jax.functions.closed_form import closed_form
-from activations_jax.functions.exponentials import (
+from activations_jax.functions.catalogue.approximations import normal_cdf, normal_pdf
+from activations_jax.functions.catalogue.building_blocks import SATURATED, clamp, gate, polynomial
+from activations_jax.functions.catalogue.exponentials import (
     decay,
     exp_of_negative,
     hyperbolic_tangent,
@@ -20,6 +19,7 @@ from activations_jax.functions.exponentials import (
     logistic_slope,
     tanh_slope,
 )
+from activations_jax.functions.closed_form import closed_form
 from activations_jax.functions.parameters import learn
 
 entry = partial(closed_form, "self-gated")

@@ -10,8 +10,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from activations_jax.functions.blocks import clamp, finite, nearest, polynomial
-from activations_jax.functions.exponentials import exp_of_negative
+from activations_jax.functions.catalogue.building_blocks import clamp, finite, nearest, polynomial
+from activations_jax.functions.catalogue.exponentials import exp_of_negative
 
 # sin(r)/r and cos(r) in r², for |r| ≤ _REACH.
 _SIN = (1.0, -0.166666543, 0.00833293053, -0.000197997274, 2.58427718e-06)

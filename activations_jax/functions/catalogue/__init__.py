@@ -1,6 +1,7 @@
 """Every activation that a family's file defines, by name."""
 
-from activations_jax.functions import (
+from activations_jax.functions.activation import Activation
+from activations_jax.functions.catalogue import (
     gated_units,
     learnable,
     oscillating,
@@ -10,7 +11,6 @@ from activations_jax.functions import (
     saturating,
     self_gated,
 )
-from activations_jax.functions.activation import Activation
 
 _FAMILIES = (
     piecewise_linear,

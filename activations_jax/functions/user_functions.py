@@ -6,13 +6,13 @@ from typing import Any
 from activations_jax.errors import UsageError
 from activations_jax.functions.activation import Activation
 from activations_jax.functions.closed_form import ClosedForm
-from activations_jax.functions.definition import Definition, Formula
+from activations_jax.functions.definition import Definition, Function
 from activations_jax.functions.parameters import Learn
 
 
 def define(
-    function: Formula,
-    derivative: Formula | None = None,
+    function: Function,
+    derivative: Function | None = None,
     name: str | None = None,
     elementwise: bool | None = None,
 ) -> Activation:
@@ -52,7 +52,7 @@ def define(
     return Activation(ClosedForm(slope=derivative, **fields))
 
 
-def _arguments(function: Formula, name: str) -> dict[str, Any]:
+def _arguments(function: Function, name: str) -> dict[str, Any]:
     """The defaults of the arguments after x. Arrays and lists are left to the function: they have no hash."""
     signature = inspect.signature(function)
     try:

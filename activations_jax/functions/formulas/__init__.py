@@ -1,0 +1,1 @@
+"""Formulas: one tree and one table of operations, which are read, differentiated, evaluated and printed."""
