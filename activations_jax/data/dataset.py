@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from activations_jax.data.columns import Column, encode_columns, fit_columns, one_hot_features
+from activations_jax.data.data_settings import DataSettings
 from activations_jax.data.names import listed
 from activations_jax.data.preprocessing import Preprocessing
 from activations_jax.data.readers import read
 from activations_jax.data.scaling import from_origin, input_scaling, mean_and_deviation, origin_of
-from activations_jax.data.settings import DataSettings
 from activations_jax.data.source import Picture
 from activations_jax.data.splits import split
+from activations_jax.data.tables.columns import Column, encode_columns, fit_columns, one_hot_features
 from activations_jax.data.targets import is_imbalanced, read_targets
 from activations_jax.errors import UsageError
 

@@ -8,9 +8,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from activations_jax.data.columns import Column
-from activations_jax.data.raw import encode_array, encode_table
+from activations_jax.data.new_inputs import encode_array, encode_table
 from activations_jax.data.scaling import from_origin
+from activations_jax.data.tables.columns import Column
 
 
 @dataclasses.dataclass(frozen=True)

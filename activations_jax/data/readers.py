@@ -3,16 +3,16 @@
 import dataclasses
 from pathlib import Path
 
-from activations_jax.data import sheet
-from activations_jax.data.download import download, tfds_folder
-from activations_jax.data.embedded import read_digits, read_photograph
-from activations_jax.data.folders import read_folder, visible
-from activations_jax.data.npz import read_npz
-from activations_jax.data.prepared import read_prepared
-from activations_jax.data.published import MissingFiles, read_published
-from activations_jax.data.settings import DataSettings
+from activations_jax.data.arrays import read_npz
+from activations_jax.data.data_settings import DataSettings
+from activations_jax.data.images.class_folders import read_folder, visible
+from activations_jax.data.published.download import download, tfds_folder
+from activations_jax.data.published.embedded import read_digits, read_photograph
+from activations_jax.data.published.mnist_cifar import MissingFiles, read_published
+from activations_jax.data.published.tfds_sets import read_prepared
 from activations_jax.data.source import Source
-from activations_jax.data.tables import read_table, split_files
+from activations_jax.data.tables import sheet
+from activations_jax.data.tables.examples import read_table, split_files
 from activations_jax.errors import UsageError
 
 

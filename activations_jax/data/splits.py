@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from activations_jax.data.settings import DataSettings
+from activations_jax.data.data_settings import DataSettings
 from activations_jax.data.source import Source
 from activations_jax.data.targets import Targets
 from activations_jax.errors import UsageError

@@ -9,7 +9,8 @@ import types
 import numpy as np
 import pytest
 
-from activations_jax.data import DataSettings, download, load
+from activations_jax.data import DataSettings, load
+from activations_jax.data.published import download
 from activations_jax.errors import UsageError
 
 LABELS = "t10k-labels-idx1-ubyte.gz"

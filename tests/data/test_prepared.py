@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 from activations_jax.data import DataSettings, load
-from activations_jax.data.download import import_tfds
+from activations_jax.data.published.download import import_tfds
 from activations_jax.errors import UsageError
 from tests.studies import run
 

@@ -5,8 +5,8 @@ import re
 import numpy as np
 
 from activations_jax.data.names import listed
-from activations_jax.data.sheet import Sheet
 from activations_jax.data.source import Columns
+from activations_jax.data.tables.sheet import Sheet
 from activations_jax.errors import UsageError
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid)$|^id[\W_]|^(index|idx|unnamed: 0)$)|[a-z]I[dD]$")

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from activations_jax.data.arrays import as_inputs, check_numbers
-from activations_jax.data.cells import parse
-from activations_jax.data.columns import Column, encode_columns
-from activations_jax.data.folders import image_paths
-from activations_jax.data.images import ImageFile, read_images_as
-from activations_jax.data.sheet import Sheet, read_sheet
+from activations_jax.data.images.class_folders import image_paths
+from activations_jax.data.images.decoding import ImageFile, read_images_as
+from activations_jax.data.tables.cells import parse
+from activations_jax.data.tables.columns import Column, encode_columns
+from activations_jax.data.tables.sheet import Sheet, read_sheet
 from activations_jax.errors import UsageError
 
 

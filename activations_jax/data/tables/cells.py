@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from activations_jax.data.sheet import Sheet
+from activations_jax.data.tables.sheet import Sheet
 from activations_jax.errors import UsageError
 
 _MISSING = frozenset(("", "?", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "\\n"))

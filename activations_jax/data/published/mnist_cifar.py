@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from activations_jax.data.locating import File, candidates, damaged, unzipped
+from activations_jax.data.published.locating import File, candidates, damaged, unzipped
 from activations_jax.data.source import Source, consecutive
 from activations_jax.errors import UsageError
 

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from activations_jax.data.cells import parse
-from activations_jax.data.folders import visible
-from activations_jax.data.ids import unnamed_ids
+from activations_jax.data.data_settings import DataSettings
+from activations_jax.data.images.class_folders import visible
 from activations_jax.data.names import SPLIT_NAMES, listed, split_named
-from activations_jax.data.settings import DataSettings
-from activations_jax.data.sheet import SUFFIXES, Sheet, read_sheet
 from activations_jax.data.source import Source
+from activations_jax.data.tables.cells import parse
+from activations_jax.data.tables.roles import unnamed_ids
+from activations_jax.data.tables.sheet import SUFFIXES, Sheet, read_sheet
 from activations_jax.errors import UsageError
 
 _USUAL_TARGETS = ("target", "label")

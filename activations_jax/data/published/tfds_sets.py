@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from activations_jax.data.download import import_tfds, tfds_folder
-from activations_jax.data.images import ImageFile, read_images
+from activations_jax.data.data_settings import DataSettings
+from activations_jax.data.images.decoding import ImageFile, read_images
 from activations_jax.data.memory import require_memory
 from activations_jax.data.names import SPLIT_NAMES, listed
-from activations_jax.data.settings import DataSettings
+from activations_jax.data.published.download import import_tfds, tfds_folder
 from activations_jax.data.source import Source, consecutive
 from activations_jax.errors import UsageError
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from activations_jax.data.images import SUFFIXES, ImageFile, read_images
+from activations_jax.data.images.decoding import SUFFIXES, ImageFile, read_images
 from activations_jax.data.names import class_order, listed, split_named
 from activations_jax.data.source import Source, consecutive
 from activations_jax.errors import UsageError

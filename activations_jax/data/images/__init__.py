@@ -1,0 +1,1 @@
+"""Image files, alone and in a folder per class."""
