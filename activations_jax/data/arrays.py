@@ -1,5 +1,6 @@
 """NumPy's .npz files, under whatever names and in whatever layout their arrays were saved."""
 
+import itertools
 import re
 import zipfile
 import zlib
@@ -9,10 +10,11 @@ import numpy as np
 
 from activations_jax.data.memory import require_memory
 from activations_jax.data.names import SPLIT_NAMES, listed
-from activations_jax.data.source import Source, consecutive
+from activations_jax.data.source import Source, Values, consecutive
 from activations_jax.errors import UsageError
 
 _CHANNELS = (1, 3, 4)
+_OTHER_UNITS = 30  # bytes are 255 times fractions, and about 90 times standardised pixels
 _COPIES = 3  # as read, joined, and split
 _SMALLER = "Set data.path to a file with fewer examples, or with uint8 images."
 _ROLES = {
@@ -26,6 +28,7 @@ def read_npz(path: Path) -> Source:
     arrays = _load(path)
     inputs: dict[str, np.ndarray] = {}
     labels: dict[str, np.ndarray] = {}
+    notes = []
     for split in dict.fromkeys(split for split, _ in arrays):
         (x_name, x), (y_name, y) = arrays[split, "x"], arrays[split, "y"]
         if x.ndim == 0 or y.ndim not in (1, 2) or len(x) != len(y) or not x.size or not y.size:
@@ -33,6 +36,11 @@ def read_npz(path: Path) -> Source:
                 f"{path}: {x_name} has the shape {x.shape} and {y_name} has {y.shape}. "
                 "Both need one example per row, and at least one row."
             )
+        if x.ndim == 4 and _has_channels_first(*x.shape[1:]):
+            notes = [
+                f"The images of {' × '.join(map(str, x.shape[1:]))} were read with their channels first."
+            ]
+            x = x.transpose(0, 2, 3, 1)
         inputs[split] = as_inputs(x, f"{path}: {x_name}")
         labels[split] = y.reshape(len(y), -1)
         if y.dtype.kind not in "US":
@@ -43,12 +51,19 @@ def read_npz(path: Path) -> Source:
         }
         if len(set(forms.values())) > 1:
             raise UsageError(f"{path}: the {what} of each example differ between the splits: {forms}.")
+    _check_units({arrays[split, "x"][0]: part for split, part in inputs.items()}, path)
 
     x, y = (np.concatenate(list(parts.values())) for parts in (inputs, labels))
     splits = consecutive({split: len(part) for split, part in labels.items()})
     if x.ndim == 2 and np.isnan(x).any():  # a table without names, whose gaps get a table's treatment
-        return Source(str(path), {str(i): column.astype(float) for i, column in enumerate(x.T)}, y, splits)
-    return Source(str(path), x, y, splits)
+        return Source(
+            str(path),
+            {str(i): Values(column.astype(float), "number") for i, column in enumerate(x.T)},
+            y,
+            splits,
+        )
+    integers = x.ndim == 2 and all(arrays[split, "x"][1].dtype.kind in "iu" for split in splits)
+    return Source(str(path), x, y, splits, notes=tuple(notes), integers=integers and fits_int32(x))
 
 
 def as_inputs(array: np.ndarray, where: str) -> np.ndarray:
@@ -62,8 +77,6 @@ def as_inputs(array: np.ndarray, where: str) -> np.ndarray:
         )
     if array.ndim == 3:
         array = array[..., None]
-    elif array.shape[1] in _CHANNELS and array.shape[3] > max(_CHANNELS):  # PyTorch's NCHW
-        array = array.transpose(0, 2, 3, 1)
     if (
         array.min() >= 0
         and array.max() <= 255
@@ -71,6 +84,31 @@ def as_inputs(array: np.ndarray, where: str) -> np.ndarray:
     ):
         return as_bytes
     return _as_floats(array, np.dtype(np.float32), where)
+
+
+def fits_int32(array: np.ndarray) -> bool:
+    return bool(np.abs(array).max() < 2**31 and not (array % 1).any())
+
+
+def _has_channels_first(first: int, middle: int, last: int) -> bool:
+    """As PyTorch has them. Images are mostly square, or else larger than their number of channels."""
+    if last <= max(_CHANNELS) or first in _CHANNELS:
+        return last > max(_CHANNELS)
+    return first != middle and (middle == last or 2 * first <= min(middle, last))
+
+
+def _check_units(inputs: dict[str, np.ndarray], path: Path) -> None:
+    """A sample's percentile, so that a few stray values decide nothing."""
+    samples = {name: x[:: max(1, len(x) // 100)].astype(float) for name, x in inputs.items()}
+    sizes = {
+        name: np.nanpercentile(np.abs(x), 95) for name, x in samples.items() if np.isfinite(x).sum() >= 20
+    }
+    for large, small in itertools.permutations(sizes, 2):
+        if sizes[large] > _OTHER_UNITS * sizes[small] > 0:
+            raise UsageError(
+                f"{path}: {large} has values of about {sizes[large]:.3g} and {small} of {sizes[small]:.3g}, "
+                "so they are in different units. Save every split scaled in the same way, or not at all."
+            )
 
 
 def _as_floats(array: np.ndarray, dtype: np.dtype, where: str) -> np.ndarray:

@@ -1,8 +1,11 @@
 """The `data.*` config keys as typed, checked arguments."""
 
 import dataclasses
+from typing import Any
 
-from activations_jax.errors import UsageError, require_choice, unknown
+import pandas as pd
+
+from activations_jax.errors import UsageError, require, require_choice, unknown
 
 PUBLISHED = ("mnist", "fashion_mnist", "cifar10", "cifar100")
 _CHOICES = {
@@ -17,7 +20,7 @@ class DataSettings:
     """Which data to read, and how to split and scale it. docs/data.md describes each field."""
 
     name: str = "digits"
-    path: str = ""
+    path: str | pd.DataFrame = ""
     target: str = ""
     ignore: tuple[str, ...] = ()
     task: str = "auto"
@@ -27,6 +30,9 @@ class DataSettings:
     normalize: str = "standard"
     image_size: int = 0
     augment: bool = False  # applied by the training loop
+    group: str = "auto"
+    order: str = "auto"
+    categorical: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         names = ("digits", *PUBLISHED, "photograph", "file")
@@ -38,8 +44,20 @@ class DataSettings:
             value = getattr(self, key)
             if not isinstance(value, int) or value < 0:
                 raise UsageError(f"data.{key} is {value!r}. Give a whole number, or 0 for the default.")
-        if self.name in ("digits", "photograph") and self.path:
+        if isinstance(self.path, pd.DataFrame):
+            require(self.name == "file", "data.name", self.name, "file when data.path is a DataFrame")
+        elif self.name in ("digits", "photograph") and self.path:
             raise UsageError(
                 f"data.path is set, but {self.name} is built in and reads no file. "
                 f"Set data.name to file, or to one of {', '.join(PUBLISHED)}."
             )
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, DataSettings) and self._comparable() == other._comparable()
+
+    def __hash__(self) -> int:
+        return hash(self._comparable())
+
+    def _comparable(self) -> tuple[Any, ...]:
+        """A DataFrame's == gives a DataFrame, so here it equals only itself."""
+        return tuple(id(value) if isinstance(value, pd.DataFrame) else value for value in vars(self).values())

@@ -5,8 +5,12 @@ import psutil
 from activations_jax.errors import UsageError
 
 
+def free_memory() -> int:
+    return psutil.virtual_memory().available
+
+
 def require_memory(needed: int, what: str, fix: str) -> None:
-    available = psutil.virtual_memory().available
+    available = free_memory()
     if needed > available:
         raise UsageError(
             f"Reading {what} needs about {needed / 1e9:,.1f} GB of memory, "

@@ -1,8 +1,10 @@
-"""Names as people write them: of splits, columns and classes."""
+"""Names as people write them: of files, splits, columns and classes."""
 
 import re
 import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Iterable
+from pathlib import Path
 
 import numpy as np
 
@@ -12,18 +14,59 @@ SPLIT_NAMES = {
     **dict.fromkeys(("validation", "valid", "val", "dev"), "validation"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
+_SPLIT_WORD = re.compile(f"({'|'.join(SPLIT_NAMES)})(?:sets?|data(?:set)?|images|imgs|split)?")
+_SYSTEM_FILES = ("__macosx", "thumbs.db", "desktop.ini", "@eadir")
+
+
+def is_visible(name: str) -> bool:
+    return not name.startswith((".", "~$")) and name.lower() not in _SYSTEM_FILES
+
+
+def visible(folder: Path) -> list[Path]:
+    """What a file manager shows, in an order that is the same on every system."""
+    return sorted((path for path in folder.iterdir() if is_visible(path.name)), key=lambda path: path.name)
 
 
 def split_named(name: str) -> str | None:
-    """The split that a file or folder is named for, as wine_test and Train are."""
-    splits = {SPLIT_NAMES[word] for word in re.findall("[a-z]+", name.lower()) if word in SPLIT_NAMES}
+    """The split that a file or folder is named for, as wine_test, myTest and TRAINSET are."""
+    words = re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    splits = {SPLIT_NAMES[match[1]] for word in words if (match := _SPLIT_WORD.fullmatch(word))}
     return splits.pop() if len(splits) == 1 else None
+
+
+def tidy(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def spelling(text: str) -> str:
     """What two spellings of a name or category have in common. "a" and "A" stay apart, as in an alphabet."""
-    text = " ".join(unicodedata.normalize("NFC", text).split())
+    text = tidy(text)
     return text.casefold() if len(text) > 1 else text
+
+
+def spellings(texts: Iterable[str]) -> tuple[dict[str, str], list[str]]:
+    """The category of each text, and the spellings that were merged, as "Cat/cat".
+
+    Letter case counts where it differs only within short codes that are each in use, as CO and Co are.
+    """
+    counts = Counter(texts)
+    forms: dict[str, Counter[str]] = defaultdict(Counter)
+    for text, count in counts.items():
+        forms[spelling(text)][tidy(text)] += count
+    clashes = {key: each.most_common() for key, each in forms.items() if len(each) > 1}
+    are_codes = all(
+        len(key) == 2 and key not in ("no", "ok") and each[1][1] > max(1, each[0][1] / 20)
+        for key, each in clashes.items()
+    )
+    # Where every value comes in several cases, it was the typing that varied.
+    if clashes and are_codes and not len(clashes) == len(forms) > 1:
+        return {text: tidy(text) if spelling(text) in clashes else spelling(text) for text in counts}, []
+    return {text: spelling(text) for text in counts}, ["/".join(dict(each)) for each in clashes.values()]
+
+
+def merged_spellings(texts: np.ndarray) -> np.ndarray:
+    categories = spellings(texts)[0]
+    return np.array([categories[text] for text in texts], object)
 
 
 def class_order(name: str) -> tuple[float, str]:

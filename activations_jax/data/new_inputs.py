@@ -1,5 +1,6 @@
 """New inputs for a trained model, as a user has them, put into the form that it was trained on."""
 
+import dataclasses
 import math
 import os
 from collections.abc import Iterator
@@ -7,23 +8,28 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from activations_jax.data.arrays import as_inputs, check_numbers
 from activations_jax.data.images.class_folders import image_paths
 from activations_jax.data.images.decoding import ImageFile, read_images_as
 from activations_jax.data.tables.cells import parse
 from activations_jax.data.tables.columns import Column, encode_columns
-from activations_jax.data.tables.sheet import Sheet, read_sheet
+from activations_jax.data.tables.formats import read_sheet
+from activations_jax.data.tables.sheet import Sheet, from_frame, numbered
 from activations_jax.errors import UsageError
 
 
 def encode_table(raw: Any, columns: tuple[Column, ...]) -> np.ndarray:
     names = [column.name for column in columns]
     sheet = read_sheet(_existing(raw), names) if _is_path(raw) else _sheet_in_memory(raw, names)
-    found = {name: sheet.column(name, "which the model was trained on") for name in names}
-    parsed = parse(
-        sheet, found.values(), {found[column.name]: column.median is not None for column in columns}
-    )
+    if not sheet.has_header and len(sheet.cells) == len(
+        names
+    ):  # the features alone, in the order of training
+        found = dict(zip(names, sheet.cells, strict=True))
+    else:
+        found = {name: sheet.column(name, "which the model was trained on") for name in names}
+    parsed = parse(sheet, {found[column.name]: column.kind for column in columns})
     return encode_columns({name: parsed[found[name]] for name in names}, columns)
 
 
@@ -71,9 +77,7 @@ def _read_files(paths: list[Path], shape: tuple[int, ...]) -> np.ndarray:
 
 
 def _sheet_in_memory(raw: Any, names: list[str]) -> Sheet:
-    """Anything that makes a DataFrame. Columns without names are taken in the order of training."""
-    import pandas as pd
-
+    """Anything that makes a DataFrame."""
     raw = [raw] if isinstance(raw, pd.Series) and len(names) > 1 else raw  # one row of a DataFrame
     try:
         frame = pd.DataFrame(np.atleast_2d(raw) if isinstance(raw, np.ndarray) else raw)
@@ -81,26 +85,11 @@ def _sheet_in_memory(raw: Any, names: list[str]) -> Sheet:
         raise UsageError(
             f"The inputs are not a table: {error}. Give a DataFrame or a file's path."
         ) from error
-    if frame.empty:
-        raise UsageError("The table of inputs is empty.")
-    if list(frame.columns) == list(range(len(names))) and not set(names) <= set(map(str, frame.columns)):
-        frame.columns = pd.Index(names)
-    cells = {
-        str(name): [
-            "" if gap else _text(value) for value, gap in zip(column.tolist(), column.isna(), strict=True)
-        ]
-        for name, column in frame.items()
-    }
-    return Sheet(
-        "The table of inputs", cells, [("The table of inputs", row + 1) for row in range(len(frame))]
-    )
-
-
-def _text(value: object) -> str:
-    """Whole floats must match a category such as "2". The exponent rules out a thousands separator."""
-    if isinstance(value, float):
-        return str(int(value)) if value.is_integer() else f"{value:.17e}"
-    return str(value)
+    labels = list(frame.columns)
+    if labels == list(range(len(labels))) and not set(names) <= set(map(str, labels)):
+        frame = frame.set_axis([numbered(i + 1) for i in labels], axis=1)
+        return dataclasses.replace(from_frame("The table of inputs", frame), has_header=False)
+    return from_frame("The table of inputs", frame)
 
 
 def _is_path(raw: object) -> bool:

@@ -8,9 +8,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from activations_jax.data.arrays import fits_int32
 from activations_jax.data.new_inputs import encode_array, encode_table
-from activations_jax.data.scaling import from_origin
+from activations_jax.data.scaling import clipped, from_origin
 from activations_jax.data.tables.columns import Column
+from activations_jax.errors import UsageError
 
 
 @dataclasses.dataclass(frozen=True)
@@ -28,10 +30,19 @@ class Preprocessing:
     target_origin: tuple[float, ...] = ()
     target_mean: tuple[float, ...] = ()  # per output; empty for classification
     target_scale: tuple[float, ...] = ()
+    limits: tuple[tuple[int, float, float], ...] = ()  # features with stray values: place, lowest, highest
+    integers: bool = False  # the inputs reach the model as they are, as token ids must
+
+    @property
+    def input_dtype(self) -> np.dtype:
+        """Of what `normalize` returns."""
+        return np.dtype(np.int32 if self.integers else np.float32)
 
     def normalize(self, batch: jax.Array | np.ndarray) -> jax.Array:
         """A batch of `Split.inputs` as the model takes it. Pure, so it runs inside the jitted step."""
-        x = jnp.asarray(batch).astype(jnp.float32)
+        x = jnp.asarray(batch).astype(self.input_dtype)
+        if self.integers:
+            return x
         if self.per_image:
             image = (-3, -2, -1)
             floor = float(np.prod(self.input_shape)) ** -0.5  # for a blank image, as TensorFlow has it
@@ -49,7 +60,13 @@ class Preprocessing:
             inputs = encode_table(raw, self.columns)
         else:
             inputs = encode_array(raw, self.input_shape, self.byte_pixels)
-        return from_origin(inputs, np.array(self.input_origin)) if inputs.ndim == 2 else inputs
+        if self.integers:
+            if not fits_int32(inputs):
+                raise UsageError("The model was trained on 32-bit integers, and these inputs are not such.")
+            return inputs.astype(np.int32)
+        if inputs.ndim == 2:
+            return from_origin(clipped(inputs, self.limits), np.array(self.input_origin))
+        return inputs
 
     def decode(self, outputs: np.ndarray) -> np.ndarray:
         """The model's outputs (N, outputs) as the user's labels (N,), or in their units (N, outputs)."""
@@ -69,7 +86,12 @@ class Preprocessing:
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Preprocessing":
         fields: dict[str, Any] = {key: tuple(v) if isinstance(v, list) else v for key, v in saved.items()}
+        # Work folders of format 1 give no kind: their columns are numbers or categories.
         fields["columns"] = tuple(
-            Column(name, median, tuple(kinds)) for name, median, kinds in saved["columns"]
+            Column(
+                name, median, tuple(categories), kind[0] if kind else "category" if categories else "number"
+            )
+            for name, median, categories, *kind in saved["columns"]
         )
+        fields["limits"] = tuple(map(tuple, saved.get("limits", ())))
         return cls(**fields)

@@ -3,20 +3,25 @@
 import dataclasses
 from pathlib import Path
 
+import pandas as pd
+
 from activations_jax.data.arrays import read_npz
 from activations_jax.data.data_settings import DataSettings
-from activations_jax.data.images.class_folders import read_folder, visible
+from activations_jax.data.images.class_folders import read_folder
+from activations_jax.data.names import visible
 from activations_jax.data.published.download import download, tfds_folder
 from activations_jax.data.published.embedded import read_digits, read_photograph
 from activations_jax.data.published.mnist_cifar import MissingFiles, read_published
 from activations_jax.data.published.tfds_sets import read_prepared
 from activations_jax.data.source import Source
-from activations_jax.data.tables import sheet
-from activations_jax.data.tables.examples import read_table, split_files
+from activations_jax.data.tables.examples import read_table
+from activations_jax.data.tables.formats import tables_among
 from activations_jax.errors import UsageError
 
 
 def read(settings: DataSettings) -> Source:
+    if isinstance(settings.path, pd.DataFrame):
+        return read_table(settings.path, settings)
     if settings.name == "digits":
         return read_digits()
     if settings.name == "photograph":
@@ -24,7 +29,7 @@ def read(settings: DataSettings) -> Source:
     if settings.name.startswith("tfds:"):
         return read_prepared(settings)
     if settings.name == "file" and not settings.path:
-        raise UsageError("data.name=file needs data.path: an .npz, a CSV or TSV table, or a folder.")
+        raise UsageError("data.name=file needs data.path: a table, an .npz, or a folder.")
     if not settings.path:
         return _read_downloaded(settings.name)
     path = Path(settings.path).expanduser()
@@ -37,7 +42,7 @@ def read(settings: DataSettings) -> Source:
             return dataclasses.replace(read_npz(path), task="classification")
         return read_published(settings.name, path)
     except OSError as error:
-        raise UsageError(f"{error.filename or path} cannot be read: {error.strerror}.") from error
+        raise UsageError(f"{error.filename or path} cannot be read: {error.strerror or error}.") from error
 
 
 def _read_downloaded(name: str) -> Source:
@@ -52,14 +57,7 @@ def _read_downloaded(name: str) -> Source:
 def _read_own(path: Path, settings: DataSettings) -> Source:
     if path.is_dir():
         # A train.txt beside folders of images lists those images.
-        has_folders = any(entry.is_dir() for entry in visible(path))
-        tables = split_files(path) if settings.target or not has_folders else {}
-        return read_table(tables, settings) if "train" in tables else read_folder(path, settings.image_size)
-    if path.suffix.lower() == ".npz":
-        return read_npz(path)
-    if path.suffix.lower() in sheet.SUFFIXES:
-        return read_table({"train": path}, settings)
-    raise UsageError(
-        f"{path} is not in a format that data.name=file reads. "
-        "Give an .npz, a table saved as .csv or .tsv, or a folder with a folder of images per class."
-    )
+        may_be_tables = settings.target or not any(entry.is_dir() for entry in visible(path))
+        if not (may_be_tables and tables_among(visible(path))):
+            return read_folder(path, settings)
+    return read_npz(path) if path.suffix.lower() == ".npz" else read_table(path, settings)

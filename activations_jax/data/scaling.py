@@ -1,10 +1,12 @@
-"""The offset and scale of each channel or column, from the training split."""
+"""The offset, scale and limits of each channel or column."""
 
 import numpy as np
 
 from activations_jax.errors import UsageError
 
 _FAR = 1e4  # deviations from 0; beyond it float32 resolves less than a thousandth of one
+_GAP = 100  # how much farther from the median a stray value is than any ordinary one
+_FEW_VALUES = 20
 _CHUNK = 2**18  # values per step: keeps the float64 copy in the processor's cache
 
 
@@ -38,6 +40,32 @@ def mean_and_deviation(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     mean, square = sums.reshape(2, -1, channels).mean(axis=1) / len(rows)
     variance = square - mean**2
     return shift + mean, np.sqrt(np.where(variance > 0, variance, 1.0))
+
+
+def stray_cells(rows: np.ndarray) -> dict[int, np.ndarray]:
+    """The rows, by column, whose values lie beyond a wide gap, as a 999999 that means "unknown" does.
+
+    They would set the column's scale, and leave all its other values alike. A long tail has no such gap.
+    """
+    sample = rows[:: max(1, len(rows) // 1000)]
+    low, middle, high = np.percentile(sample, [10, 50, 90], axis=0)
+    reach = np.maximum(rows.max(axis=0) - middle, middle - rows.min(axis=0))
+    found = {}
+    for column in np.flatnonzero(reach > _GAP * np.maximum(high - middle, middle - low)):
+        distance = np.abs(rows[:, column] - middle[column])
+        steps = np.unique(distance)[_FEW_VALUES:]
+        for edge in steps[:-1][steps[1:] > _GAP * steps[:-1]]:
+            if len(beyond := np.flatnonzero(distance > edge)) <= len(rows) / 10:
+                found[int(column)] = beyond
+                break
+    return found
+
+
+def clipped(rows: np.ndarray, limits: tuple[tuple[int, float, float], ...]) -> np.ndarray:
+    rows = rows.copy() if limits else rows
+    for column, low, high in limits:
+        rows[:, column] = rows[:, column].clip(low, high)
+    return rows
 
 
 def origin_of(rows: np.ndarray) -> np.ndarray:

@@ -1,12 +1,37 @@
 """What every reader returns: examples as they are on disk, before splitting and encoding."""
 
 import dataclasses
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-# A table's columns: float64 with NaN for a missing number, or text with "" for a missing category.
-Columns = dict[str, np.ndarray]
+# How a column is read. A code is a category that may be written as a number. The last three are dates.
+Kind = Literal["number", "category", "code", "date", "day first", "month first"]
+
+
+class Values(NamedTuple):
+    """A table's column: float64 with NaN for a missing number or date, or text with "" for a missing one."""
+
+    values: np.ndarray
+    kind: Kind
+
+    @property
+    def present(self) -> np.ndarray:
+        return self.values != "" if self.values.dtype == object else ~np.isnan(self.values)
+
+    @property
+    def is_date(self) -> bool:
+        return self.kind in ("date", "day first", "month first")
+
+
+Columns = dict[str, Values]
+
+
+class Key(NamedTuple):
+    """What groups or orders the examples: a value for each, and the columns' names as a message has them."""
+
+    name: str
+    values: np.ndarray
 
 
 class Picture(NamedTuple):
@@ -29,6 +54,10 @@ class Source:
     from_image_files: bool = False
     from_table: bool = False
     picture: Picture | None = None
+    integers: bool = False  # rows that were saved as integers, as token ids are
+    groups: Key | None = None
+    times: Key | None = None
+    units: np.ndarray | None = None  # equal for examples that must stay in one split
 
 
 def consecutive(sizes: dict[str, int]) -> dict[str, np.ndarray]:

@@ -46,3 +46,8 @@ def little_memory(monkeypatch):
 
     memory = psutil.virtual_memory()._replace(available=10_000)
     monkeypatch.setattr(psutil, "virtual_memory", lambda: memory)
+
+
+@pytest.fixture
+def load_frame():
+    return lambda frame, **settings: load(DataSettings("file", frame, **settings))

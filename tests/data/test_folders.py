@@ -30,6 +30,11 @@ FORMS = {
     "rgba": {"convert": lambda x: Image.fromarray(x).convert("RGBA")},
     "twice the size": {"convert": lambda x: Image.fromarray(x.repeat(2, 0).repeat(2, 1))},
     "turned by exif": {"convert": lambda x: Image.fromarray(np.rot90(x)), "exif": sideways()},
+    "a tiff turned by exif": {
+        "convert": lambda x: Image.fromarray(np.rot90(x)),
+        "exif": sideways(),
+        "suffix": ".tif",
+    },
     "numbered classes": {"classes": ("9", "10")},
 }
 GREY_FORMS = {
@@ -37,6 +42,7 @@ GREY_FORMS = {
     "16-bit tiff": {"convert": lambda x: Image.fromarray(x * np.uint16(257)), "suffix": ".tif"},
     "palette": {"convert": lambda x: Image.fromarray(x).convert("P")},
     "ink on a transparent ground": {"convert": lambda x: Image.fromarray(np.dstack([0 * x, 255 - x]))},
+    "white ink": {"convert": lambda x: Image.fromarray(np.dstack([0 * x + 255, x]))},
 }
 
 
@@ -124,3 +130,31 @@ def test_folders_without_classes_are_refused(tmp_path, load_file):
 def test_too_large_for_memory(tmp_path, load_file):
     with pytest.raises(UsageError, match=r"Set a smaller data\.image_size"):
         load_file(write(tmp_path, GREY), image_size=10**6)
+
+
+def test_tiffs_that_all_lie_on_their_side_keep_their_shape(tmp_path, load_file):
+    for i, pixels in enumerate(GREY):
+        (tmp_path / str(i % 2)).mkdir(exist_ok=True)
+        Image.fromarray(np.rot90(pixels)).save(tmp_path / f"{i % 2}/{i}.tif", exif=sideways())
+    assert set(map(bytes, load_file(tmp_path).train.inputs)) < set(map(bytes, GREY))
+
+
+@pytest.mark.parametrize(("train", "test"), [("TrainSet", "TestSet"), ("trainingdata", "myTest")])
+def test_split_folders_by_other_names(tmp_path, load_file, train, test):
+    write(tmp_path / train, GREY[:14])
+    write(tmp_path / test, GREY[14:])
+    np.testing.assert_array_equal(load_file(tmp_path).test.inputs[..., 0], GREY[14:])
+
+
+def test_two_levels_that_could_each_be_the_classes(tmp_path, load_file):
+    write(tmp_path / "exam", GREY[:10])
+    write(tmp_path / "learn", GREY[10:])
+    with pytest.raises(UsageError, match="each of 'exam', 'learn' holds 'bus', 'train'"):
+        load_file(tmp_path)
+    assert load_file(tmp_path, task="classification").preprocessing.classes == ("exam", "learn")
+
+
+def test_copies_of_an_image_stay_in_one_split(tmp_path, load_file):
+    data = load_file(write(tmp_path, GREY.repeat(3, axis=0)))
+    train, validation, test = (set(map(bytes, s.inputs)) for s in (data.train, data.validation, data.test))
+    assert len(train) + len(validation) + len(test) == 20

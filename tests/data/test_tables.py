@@ -110,8 +110,9 @@ def test_a_broken_or_ambiguous_table(load_text, message):
     [
         ("n", np.random.default_rng(0).permutation(40)),
         ("record", range(5000, 9000, 17)),
-        ("PatientId", [i % 25 * 31 for i in range(40)]),
+        ("PatientId", [i * 31 % 41 * 9 for i in range(40)]),
         ("Sample code number", [i * 7919 % 1009 for i in range(40)]),
+        ("batch", range(1000, 1120, 3)[::-1]),
         ("name", [f"plant {i}" for i in range(40)]),
     ],
 )
@@ -133,7 +134,10 @@ def test_other_columns_are_features(load_text, name, values, features):
     assert load_text(with_column(name, values)).preprocessing.input_shape == (5 + features,)
 
 
-@pytest.mark.parametrize("classes", [("+", "-"), ("A", "a"), ("EU", "NA"), ("mild", "None"), ("a", "猫")])
+@pytest.mark.parametrize(
+    "classes",
+    [("+", "-"), ("A", "a"), ("EU", "NA"), ("mild", "None"), ("a", "猫"), ("CO", "Co"), ("B", "B+")],
+)
 def test_labels_that_only_look_missing_or_alike(load_text, classes):
     data = load_text(text(changed(3, lambda label: classes[label == "iris"])))
     assert data.preprocessing.classes == classes
@@ -197,3 +201,108 @@ def test_one_row_of_a_frame_with_a_number_for_a_truth_value(tmp_path, load_file)
     frame.to_csv(tmp_path / "fruit.csv", index=False)
     encode = load_file(tmp_path / "fruit.csv").preprocessing.encode
     assert encode(pd.Series({"size": 1.5, "ripe": 1})).tolist() == encode(frame)[:1].tolist()
+
+
+RANDOM = np.random.default_rng(0)
+
+
+def noise(rows, **columns):
+    return pd.DataFrame({"x": RANDOM.normal(size=rows), "label": np.arange(rows) % 2} | columns)
+
+
+@pytest.mark.parametrize("steps", [np.full(200, 3), RANDOM.integers(1, 50, 200)])
+def test_a_later_column_that_rises_with_the_class_is_an_id(load_frame, steps):
+    with pytest.raises(UsageError, match="'lot' looks like an ID"):
+        load_frame(noise(200, label=np.arange(200) // 100, lot=1000 + steps.cumsum()))
+
+
+def test_a_table_may_be_sorted_by_a_measurement(load_frame):
+    assert load_frame(noise(200, area=RANDOM.integers(1, 50, 200).cumsum())).train.inputs.shape[1] == 2
+
+
+@pytest.mark.parametrize(
+    ("counts", "message"),
+    [
+        ({"oak": 20, "elm": 20, "oak.": 10, "elm.": 10}, r"'elm\.' \(10\) beside 'elm' \(20\), 'oak\.'"),
+        ({"yes": 497, "no": 500, "yse": 3}, r"'yse' \(3\) beside 'yes' \(497\)"),
+        ({"benign": 30, "malignant": 30, "malignent": 1}, "'malignent'"),
+        ({"not spam": 30, "spam": 30, "not_spam": 30}, "'not_spam'"),
+    ],
+)
+def test_stray_labels_are_named(load_frame, counts, message):
+    frame = noise(sum(counts.values()), label=np.repeat(list(counts), list(counts.values())))
+    with pytest.raises(UsageError, match=message):
+        load_frame(frame)
+    assert load_frame(frame, task="classification").outputs == len(counts)
+
+
+@pytest.mark.parametrize("names", [("im", "imL"), ("normal", "abnormal"), ("type 1", "type 2"), ("A", "A-")])
+def test_a_rare_class_may_have_a_similar_name(load_frame, names):
+    assert load_frame(noise(200, label=np.repeat(names, [197, 3]))).outputs == 2
+
+
+def test_letter_case_tells_short_codes_apart_and_is_reported_where_it_does_not(load_frame):
+    data = load_frame(noise(60, gene=["AA", "Aa", "aa"] * 20, ripe=["Yes", "yes", "No", "no", "no"] * 12))
+    encoded = data.preprocessing.encode(pd.DataFrame({"x": 0, "gene": ["AA", "Aa", "aa"], "ripe": "YES"}))
+    assert (encoded[:, 1:4] @ encoded[:, 1:4].T).tolist() == np.eye(3).tolist()
+    assert encoded[:, 4:].tolist() == [[0, 1]] * 3
+    assert any("one category" in note and "ripe: no/No" in note for note in data.notes)
+
+
+def test_numbers_can_be_categories(load_frame):
+    frame = noise(60, zone=[10, 20, 30, 30, 30, 20] * 10)
+    data = load_frame(frame, categorical=("Zone",))
+    assert data.checksum == load_frame(frame.assign(zone="z" + frame.zone.astype(str))).checksum
+    assert data.checksum == load_frame(frame.astype({"zone": "category"})).checksum
+    encoded = data.preprocessing.encode(pd.DataFrame({"x": 0, "zone": [30, 30.0, "30.0", 40]}))
+    assert encoded[:, 1:].tolist() == [[1, 0, 0]] * 3 + [[0, 0, 0]]
+    assert load_frame(noise(60, label=np.arange(60) % 6 + 5), categorical=("label",)).outputs == 6
+
+
+@pytest.mark.parametrize("stray", [1e12, -9999])
+def test_a_column_survives_a_few_stray_values(load_frame, stray):
+    frame = noise(1000)
+    frame["label"] = frame.x > 0
+    frame.loc[[5, 300, 700], "x"] = stray
+    data = load_frame(frame)
+    normalize, encode = data.preprocessing.normalize, data.preprocessing.encode
+    assert np.subtract(*np.percentile(normalize(data.test.inputs), [84, 16])) == pytest.approx(2, abs=0.3)
+    assert abs(normalize(encode(frame))).max() < 5
+    assert any(f"x = {stray:g} in example 301" in note for note in data.notes)
+
+
+def test_a_long_tail_is_left_alone(load_frame):
+    frame = noise(1000, x=RANDOM.lognormal(0, 3, 1000))
+    assert load_frame(frame).preprocessing.encode(frame).max() == np.float32(frame.x.max())
+
+
+DAYS = pd.date_range("1999-12-20", periods=40)
+
+
+@pytest.mark.parametrize(
+    "form",
+    ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%Y/%m/%d 0:00", "%Y%m%d", "%b %d, %Y", "%d-%b-%y",
+     "%A %d %B %Y", "%Y-%m-%dT02:00:00+02:00", "%m-%d-%Y 12:00 AM"],
+)  # fmt: skip
+def test_a_date_is_a_number_however_it_is_spelt(load_text, form):
+    frame = pd.DataFrame({"day": DAYS.strftime(form), "level": np.sin(np.arange(40))})
+    data = load_text(frame.to_csv(index=False), target="level")
+    since_1970 = DAYS.to_numpy().astype("datetime64[D]").astype(float)
+    assert data.test.inputs[:, 0].tolist() == since_1970[32:].tolist()
+    # The second of January is the one row that does not show whether the day comes first.
+    for raw in (frame[13:14], pd.DataFrame({"day": DAYS[13:14]}), [{"day": DAYS[13].date()}]):
+        assert data.preprocessing.encode(raw).item() == since_1970[13]
+
+
+def test_dates_that_cannot_be_read(load_frame):
+    with pytest.raises(UsageError, match=r"row 2: '01/02/2020' .* day or the month first"):
+        load_frame(noise(12, day=[f"01/{month:02}/2020" for month in range(1, 13)]))
+    with pytest.raises(UsageError, match="row 40: '2000-02-30' in column 'day' is not a date"):
+        load_frame(noise(40, day=[*DAYS[:39].astype(str), "2000-02-30"]))
+
+
+@pytest.mark.parametrize(
+    "codes", [("10-12-14", "5-10-5"), ("1-3", "4-9"), ("May", "June"), ("6:00", "14:00")]
+)
+def test_codes_are_not_dates(load_frame, codes):
+    assert load_frame(noise(40, code=np.repeat(codes, 20))).preprocessing.input_shape == (3,)

@@ -4,16 +4,17 @@ from pathlib import Path
 
 import numpy as np
 
+from activations_jax.data.data_settings import DataSettings
 from activations_jax.data.images.decoding import SUFFIXES, ImageFile, read_images
-from activations_jax.data.names import class_order, listed, split_named
+from activations_jax.data.names import class_order, listed, split_named, visible
 from activations_jax.data.source import Source, consecutive
 from activations_jax.errors import UsageError
 
-_SYSTEM_FILES = ("__macosx", "thumbs.db", "desktop.ini", "@eadir")
 
-
-def read_folder(root: Path, side: int) -> Source:
+def read_folder(root: Path, settings: DataSettings) -> Source:
     splits = _split_folders(root)
+    if settings.task == "auto" and len(splits) == 1:
+        _check_class_level(splits["train"])
     paths, labels, sizes = [], [], {}
     for split, folder in splits.items():
         names = sorted((path.name for path in _subfolders(folder)), key=class_order)
@@ -24,11 +25,11 @@ def read_folder(root: Path, side: int) -> Source:
             sizes[split] = size
     if "train" not in sizes:
         raise UsageError(
-            f"{root} has no images in class folders, such as cat/1.png or train/cat/1.png, and no tables "
-            "named for their splits, such as train.csv. Arrange it so, or set data.path to one file."
+            f"{root} has no images in class folders, such as cat/1.png or train/cat/1.png, and no table. "
+            "Arrange it so, or set data.path to one file."
         )
 
-    images, notes = read_images([ImageFile(str(path), path) for path in paths], side)
+    images, notes = read_images([ImageFile(str(path), path) for path in paths], settings.image_size)
     used = set(paths)
     if skipped := [path.relative_to(root).as_posix() for path in _files(root) if path not in used]:
         notes.append(f"These files are not images in a class folder, and were left out: {listed(skipped)}.")
@@ -49,16 +50,6 @@ def image_paths(folder: Path) -> list[Path]:
     return [path for path in _files(folder) if path.suffix.lower() in SUFFIXES]
 
 
-def visible(folder: Path) -> list[Path]:
-    """What a file manager shows, in an order that is the same on every system."""
-    shown = (
-        p
-        for p in folder.iterdir()
-        if not p.name.startswith((".", "~$")) and p.name.lower() not in _SYSTEM_FILES
-    )
-    return sorted(shown, key=lambda path: path.name)
-
-
 def _split_folders(root: Path) -> dict[str, Path]:
     root = _unwrapped(root)
     named = [(split, folder) for folder in _subfolders(root) if (split := split_named(folder.name))]
@@ -73,6 +64,18 @@ def _split_folders(root: Path) -> dict[str, Path]:
             "training and at most one each for validation and test, each with a folder per class."
         )
     return splits
+
+
+def _check_class_level(folder: Path) -> None:
+    """With learn/cat, learn/dog, exam/cat and exam/dog, either level could hold the classes."""
+    upper = _subfolders(folder)
+    lower = [{path.name for path in _subfolders(each) if image_paths(path)} for each in upper]
+    if len(upper) > 1 and len(shared := set.intersection(*lower)) > 1:
+        raise UsageError(
+            f"{folder}: each of {listed(path.name for path in upper)} holds {listed(sorted(shared))}. "
+            "If the first are splits, name them train, validation and test. "
+            "If they are the classes, set data.task=classification."
+        )
 
 
 def _unwrapped(folder: Path) -> Path:

@@ -19,6 +19,7 @@ SUFFIXES = (
     *(".heic", ".avif", ".dcm"),  # not decoded: to refuse them by name is better than to leave them out
 )
 _LARGEST_DEFAULT_SIDE = 64
+_NEARLY_WHITE = 224
 _ORIENTATION = 0x0112  # the EXIF tag; from 5 on, the image is stored on its side
 
 
@@ -65,6 +66,8 @@ def _usual_size(files: Sequence[ImageFile]) -> tuple[int, int]:
     sizes = []
     for file in files[:: max(1, len(files) // 200)]:
         with _opened(file) as image:
+            if image.format == "TIFF":  # whose size Pillow gives turned or not, depending on its version
+                ImageOps.exif_transpose(image, in_place=True)
             sizes.append(image.size[::-1] if image.getexif().get(_ORIENTATION, 1) >= 5 else image.size)
     [(size, count)] = Counter(sizes).most_common(1)
     side = min(int(np.median(sizes)), _LARGEST_DEFAULT_SIDE)
@@ -89,14 +92,17 @@ def _decode(file: ImageFile, size: tuple[int, int], grey: bool = False) -> tuple
 
 
 def _grey_or_rgb(image: Image.Image) -> Image.Image:
-    """Mode L or RGB, or F where 8 bits would lose detail. Transparent parts become white, as on a page."""
+    """Mode L or RGB, or F where 8 bits would lose detail. Transparency is white, unless the ink is."""
     if image.mode.startswith("I"):  # 16 bits, which Pillow's own conversion would clip at 255
         levels = np.asarray(image, np.float32) / 257
         return Image.fromarray(
             levels if (levels % 1).any() or levels.max() > 255 else levels.astype(np.uint8)
         )
     if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+        drawing = image.convert("RGBA")
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), drawing)
+        if np.asarray(image).min() >= _NEARLY_WHITE and drawing.getbbox():  # drawn in white
+            image = Image.alpha_composite(Image.new("RGBA", image.size, "black"), drawing)
     return image.convert(image.mode if image.mode in ("L", "F") else "RGB")
 
 

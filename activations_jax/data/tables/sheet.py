@@ -1,21 +1,21 @@
-"""A CSV or TSV file as named columns of text, each row with its place in the file."""
+"""Rows of text, or a DataFrame, as named columns. Each row keeps its place, for messages."""
 
-import csv
 import dataclasses
-import io
 import itertools
 import statistics
-from collections.abc import Collection
-from pathlib import Path
+from collections.abc import Collection, Iterable
+
+import pandas as pd
 
 from activations_jax.data.memory import require_memory
 from activations_jax.data.names import listed, spelling
+from activations_jax.data.tables.notation import MISSING_NUMBER, is_value
 from activations_jax.errors import UsageError
 
-SUFFIXES = (".csv", ".tsv", ".tab", ".txt")
-_SEPARATORS = ",\t;|"
-_HEADER_WITHIN = 50  # lines
-_MEMORY_PER_BYTE = 25  # every cell is a Python string for a while
+Row = list[str]
+HEADER_WITHIN = 50  # lines
+_SAMPLE = 1000  # rows that show whether the first one is of their kind
+_BYTES_PER_CELL = 100
 _TOTALS = ("total", "totals", "grand total", "sum", "average", "mean")
 
 
@@ -25,108 +25,194 @@ class Sheet:
     cells: dict[str, list[str]]
     places: list[tuple[str, int]]  # each row's file and line
     separator: str = ","
-    unnamed: tuple[str, ...] = ()  # columns with an empty header, named here by their position
-
-    def where(self, row: int) -> str:
-        return "{}, row {}".format(*self.places[row])
+    has_header: bool = True  # without one, the columns are named by `numbered`
+    unnamed: tuple[str, ...] = ()  # columns with an empty header, named likewise
+    categorical: tuple[str, ...] = ()  # as an ARFF file or a DataFrame declares them
+    index: tuple[str, ...] = ()  # a DataFrame's
+    notes: tuple[str, ...] = ()
 
     def find(self, name: str) -> str | None:
-        """The column of this name, in any letter case."""
+        """The column of this name, in any letter case, or of this number."""
         if name in self.cells:
             return name
+        name = numbered(int(name)) if name.isdecimal() and not self.has_header else name
         return next((column for column in self.cells if _key(column) == _key(name)), None)
 
     def column(self, name: str, role: str) -> str:
         if (found := self.find(name)) is None:
-            raise UsageError(
-                f"{self.origin} has no column {name!r} ({role}). Its header has {listed(self.cells, 30)}."
-            )
+            raise UsageError(f"{self.origin} has no column {name!r} ({role}). {self.choices()}")
         return found
 
+    def choices(self) -> str:
+        if self.has_header:
+            return f"Its header has {listed(self.cells, 30)}."
+        return f"It has no header, so its columns go by their numbers, from 1 to {len(self.cells)}."
 
-def read_sheet(path: Path, expected: Collection[str]) -> Sheet:
-    """`expected` are names of columns. They show which separator is in use and which line is the header."""
-    stream = io.StringIO(_text(path), newline="")
-    separator, header_line = _layout(list(itertools.islice(stream, _HEADER_WITHIN)), expected, path)
-    stream.seek(0)
-    rows = csv.reader(itertools.islice(stream, header_line, None), delimiter=separator, skipinitialspace=True)
-    header = next(rows)
-    while not header[-1].strip():
-        header.pop()
+    def refusal(self, name: str, text: str, problem: str) -> UsageError:
+        origin, line = self.places[self.cells[name].index(text)]
+        return UsageError(f"{origin}, row {line}: {text.strip()!r} in column {name!r} {problem}")
 
+
+def numbered(position: int) -> str:
+    return f"column {position}"
+
+
+def first_row(rows: list[Row], expected: Collection[str]) -> tuple[int, int, bool]:
+    """Where the table starts below any titles, how many expected names are there, and if that row is full."""
+    wanted = {_key(name) for name in expected if not is_value(name)}  # a number may be in any row
+    width = statistics.median([len(row) for row in rows if any(map(str.strip, row))] or [0])
+
+    def fitness(line: int) -> tuple[int, bool, bool, bool]:
+        cells = [_key(cell) for cell in rows[line] if cell.strip()]
+        named = len(wanted.intersection(cells))
+        has_gaps = len(rows[line]) == width and not named and any(map(is_value, cells))
+        is_comment = not named and "".join(cells).startswith(("#", "%"))
+        is_full = width > 1 and (2 * len(cells) > width or has_gaps) and not is_comment
+        return named, is_full, bool(named) and abs(len(rows[line]) - width) <= 1, bool(cells)
+
+    line = max(range(len(rows)), key=fitness)
+    return line, *fitness(line)[:2]
+
+
+def from_rows(
+    origin: str,
+    rows: Iterable[tuple[int, Row]],
+    expected: Collection[str],
+    titles: list[str],
+    separator: str = ",",
+) -> Sheet:
+    """`rows` come with their line numbers, and start with the header if there is one."""
+    rows = ((line, row) for line, row in rows if any(map(str.strip, row)))
+    if not (sample := list(itertools.islice(rows, _SAMPLE))):
+        raise UsageError(f"{origin} has no table in its first {HEADER_WITHIN} lines. Is it empty?")
+    (first_line, first), below = sample[0], [row for _, row in sample[1:] if row != sample[0][1]]
+    notes = []
+    if titles := [title.strip()[:60] for title in titles if title.strip(" \t\r\n,;|")]:
+        notes.append(f"The lines above the table in {_short(origin)} were left out: {listed(titles, 3)}.")
+    if has_header := _is_header(first, below, {_key(name) for name in expected}):
+        header = [""] * _has_row_names(_trimmed(first), below) + _trimmed(first)
+        rows = (each for each in itertools.chain(sample, rows) if _trimmed(each[1]) != _trimmed(first))
+        if any(map(is_value, first)):
+            notes.append(f"Row {first_line} of {_short(origin)} was taken as the header.")
+    else:
+        header = [""] * min(len(first), max(len(_trimmed(row)) for _, row in sample))
+        rows = itertools.chain(sample, rows)
+        notes.append(f"{_short(origin)} has no header, so its columns go by their numbers.")
+    sheet = with_header(origin, header, rows)
+    return dataclasses.replace(sheet, separator=separator, has_header=has_header, notes=tuple(notes))
+
+
+def with_header(origin: str, header: Row, rows: Iterable[tuple[int, Row]]) -> Sheet:
     flat: list[str] = []
-    places, width, origin, line = [], len(header), str(path), header_line + rows.line_num
-    try:
-        for row in rows:
-            start, line = line + 1, header_line + rows.line_num
-            if not any(map(str.strip, row)) or row[:width] == header:  # files joined with cat repeat it
-                continue
-            if len(row) < width or any(map(str.strip, row[width:])):
-                raise UsageError(
-                    f"{path}, row {start} has {len(row)} fields, and the header has {width}. "
-                    "Look there for a cut-off line, a note, or a stray separator or quote."
-                )
-            flat += row[:width]
-            places.append((origin, start))
-    except csv.Error as error:
-        raise UsageError(
-            f"{path}, row {line + 1}: {error}. Look there for a quote that is not closed."
-        ) from error
+    places, width = [], len(header)
+    for line, row in rows:
+        if len(row) < width or any(map(str.strip, row[width:])):
+            raise UsageError(
+                f"{origin}, row {line} has {len(row)} fields, and the {'header' if any(header) else 'first'} "
+                f"has {width}. Look there for a cut-off line, a note, or a stray separator or quote."
+            )
+        flat += row[:width]
+        places.append((origin, line))
     if not places:
-        raise UsageError(f"{path} has a header and no rows.")
-    _check_last_row(flat[-width:], flat[:-width:width], f"{path}, row {places[-1][1]}")
-
-    names = [" ".join(name.split()) or f"column {i + 1}" for i, name in enumerate(header)]
-    if len(set(names)) < width:
-        twice = next(name for name in names if names.count(name) > 1)
-        raise UsageError(f"{path}, row {header_line + 1} names two columns {twice!r}. Rename one.")
+        raise UsageError(f"{origin} has a header and no rows.")
+    _check_last_row(flat[-width:], flat[:-width:width], f"{origin}, row {places[-1][1]}")
+    names = _names(header, origin)
     unnamed = tuple(name for name, given in zip(names, header, strict=True) if not given.strip())
-    return Sheet(origin, {name: flat[i::width] for i, name in enumerate(names)}, places, separator, unnamed)
+    return Sheet(origin, {name: flat[i::width] for i, name in enumerate(names)}, places, unnamed=unnamed)
 
 
-def _text(path: Path) -> str:
-    from bs4 import UnicodeDammit
-
-    fix = "Set data.path to a smaller table or an .npz."
-    require_memory(_MEMORY_PER_BYTE * path.stat().st_size, str(path), fix)
-    # A byte-order mark decides, and then the first of these that fits, so valid UTF-8 is never misread.
-    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
-    if "\0" in text[:16]:
-        raise UsageError(f"{path} is not a text file. Save it as CSV in UTF-8.")
-    return text
-
-
-def _layout(lines: list[str], expected: Collection[str], path: Path) -> tuple[str, int]:
-    """The separator and the header's line: the first full row with the most expected names."""
-    wanted = {_key(name) for name in expected}
-    candidates = []
-    for separator in _SEPARATORS:
-        try:
-            rows = [
-                next(csv.reader([line], delimiter=separator, skipinitialspace=True), []) for line in lines
-            ]
-        except csv.Error:  # a line too long to be one field, so this is not its separator
-            continue
-        filled = {line: [_key(cell) for cell in row if cell.strip()] for line, row in enumerate(rows)}
-        width = statistics.median([len(rows[line]) for line in filled if filled[line]] or [0])
-        candidates += [
-            (len(wanted.intersection(cells)), 2 * len(cells) > width > 1, width, -line, separator)
-            for line, cells in filled.items()
-            if cells
-        ]
-    if not candidates:
-        raise UsageError(f"{path} has no header in its first {_HEADER_WITHIN} lines. Is it empty?")
-    *_, line, separator = max(candidates)
-    return separator, -line
+def from_frame(origin: str, frame: pd.DataFrame) -> Sheet:
+    """A DataFrame goes the way of the CSV file that it would make."""
+    if frame.empty:
+        raise UsageError(f"{origin} is empty.")
+    require_memory(_BYTES_PER_CELL * frame.size, "the DataFrame", "Give fewer rows, or an .npz.")
+    names = _names(list(map(str, frame.columns)), origin)
+    columns = dict(zip(names, (column for _, column in frame.items()), strict=True))
+    for level, name in enumerate(frame.index.names):
+        if name is not None or isinstance(frame.index, pd.DatetimeIndex | pd.PeriodIndex):
+            columns.setdefault("index" if name is None else str(name), frame.index.get_level_values(level))
+    return Sheet(
+        origin,
+        {name: as_texts(column) for name, column in columns.items()},
+        [(origin, row + 1) for row in range(len(frame))],
+        categorical=tuple(name for name in names if isinstance(columns[name].dtype, pd.CategoricalDtype)),
+        index=tuple(columns)[len(names) :],
+    )
 
 
-def _check_last_row(row: list[str], first_column: list[str], where: str) -> None:
+def as_texts(values: pd.Series | pd.Index) -> list[str]:
+    def text(value: object) -> str:
+        value = value.total_seconds() if isinstance(value, pd.Timedelta) else value
+        if isinstance(value, float):
+            # A whole one must match a category such as "2", and 1.234 must not pass for a thousand and more.
+            digits = str(int(value)) if value.is_integer() else str(value)
+            return digits + "0" * (digits[-4:-3] == ".")
+        return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+    return ["" if gap else text(value) for value, gap in zip(values.tolist(), values.isna(), strict=True)]
+
+
+def _is_header(first: Row, below: list[Row], wanted: set[str]) -> bool:
+    """A header has words that are unlike the cells below them, or numbers that only a header would have."""
+
+    def under(i: int) -> list[str]:
+        return [_key(row[i]) for row in below if i < len(row)]
+
+    cells = {i: _key(cell) for i, cell in enumerate(first) if _key(cell) not in MISSING_NUMBER}
+    values = [cell for cell in cells.values() if is_value(cell)]
+    words = {i for i, cell in cells.items() if not is_value(cell) and cell not in under(i)}
+    positions = {int(name) - 1 for name in wanted if name.isdecimal() and int(name) <= len(first)}
+    named = wanted.intersection(cells.values())
+    counts_columns = any(values == [str(i + start) for i in range(len(values))] for start in (0, 1))
+    return bool(
+        words & positions
+        or any(2 * sum(map(is_value, under(i)[:HEADER_WITHIN])) > len(below[:HEADER_WITHIN]) for i in words)
+        or (named and not positions and (words or any(map(str.isdecimal, named))))
+        or len(named) == len(wanted) > 1
+        # pandas writes 0, 1, 2 for columns without names.
+        or (
+            len(words) + len(values) == len(cells) and counts_columns and (named or len(values) not in (1, 2))
+        )
+    )
+
+
+def _has_row_names(header: Row, below: list[Row]) -> bool:
+    """R starts each row with its name, which is unique, and gives that column no header."""
+    names = [row[0] for row in below if len(row) > len(header)]
+    return (
+        len(set(names)) == len(below)
+        and 2 * sum(len(_trimmed(row)) > len(header) for row in below) > len(below)
+        and not any(is_value(name) and "." in name for name in names[:1])
+    )
+
+
+def _names(header: Row, origin: str) -> list[str]:
+    names = [" ".join(name.split()) or numbered(i + 1) for i, name in enumerate(header)]
+    if len(set(names)) < len(names):
+        twice = next(name for name in names if names.count(name) > 1)
+        raise UsageError(f"{origin} names two columns {twice!r}. Rename one.")
+    return names
+
+
+def _check_last_row(row: Row, first_column: list[str], where: str) -> None:
     if _key(row[0]).rstrip(":") in _TOTALS and row[0] not in first_column:
         raise UsageError(
             f"{where} starts with {row[0]!r}, so it looks like a summary, not an example. Delete it."
         )
     if "\n" in row[-1].rstrip() and row[-1].endswith("\n"):
         raise UsageError(f"{where} opens a quote that runs to the end of the file. Close it.")
+
+
+def _trimmed(row: Row) -> Row:
+    end = len(row)
+    while end and not row[end - 1].strip():
+        end -= 1
+    return row[:end]
+
+
+def _short(origin: str) -> str:
+    """Notes go into the report, which holds no path."""
+    return origin.replace("\\", "/").rpartition("/")[2]
 
 
 def _key(name: str) -> str:
