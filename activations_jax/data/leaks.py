@@ -22,7 +22,7 @@ def with_units(source: Source, targets: Targets, settings: DataSettings) -> Sour
     """`source` with a unit for each example, and without what its own splits would leak."""
     if settings.name != "file" or settings.group == "none":
         return source
-    notes, units = [], None
+    source, notes, units = _without_clashing_order(source, settings), [], None
     if source.groups:
         _check_groups(source, settings)
         units = source.groups.values
@@ -72,14 +72,23 @@ def _check_groups(source: Source, settings: DataSettings) -> None:
                 f"{source.origin}: its {first} and {second} splits share {shared:,} values of {name}. "
                 "A model could recognise them, so give each to one split, or else set data.group=none."
             )
-    if source.times and settings.group == "auto" and len(source.splits) < 3:
-        place = pd.Series(source.times.values).rank(pct=True).groupby(groups)
-        if (place.transform("max") - place.transform("min")).mean() > 0.1:
-            raise UsageError(
-                f"{source.origin}: the groups in {name} run side by side in {source.times.name}, so no split "
-                "keeps both apart. Set data.order=none to test on new groups, or data.group=none to test on "
-                "later rows of the same ones."
-            )
+
+
+def _without_clashing_order(source: Source, settings: DataSettings) -> Source:
+    """Groups that run side by side in time cannot be both whole and in order."""
+    if not source.groups or not source.times or len(source.splits) == 3:
+        return source
+    place = pd.Series(source.times.values).rank(pct=True).groupby(source.groups.values)
+    if (place.transform("max") - place.transform("min")).mean() <= 0.1:
+        return source
+    clash = f"groups in {source.groups.name} run side by side in {source.times.name}"
+    if settings.group != "auto" and settings.order == "auto":
+        note = f"The {clash}, which therefore does not order the splits."
+        return dataclasses.replace(source, times=None, notes=(*source.notes, note))
+    raise UsageError(
+        f"{source.origin}: the {clash}, so no split keeps both apart. Set data.order=none to test on "
+        "new groups, or data.group=none to test on later rows of the same ones."
+    )
 
 
 def _without_copies_across_splits(source: Source, inputs: np.ndarray, copies: np.ndarray) -> Source:

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import unicodedata
 from collections import Counter
 from typing import Any, NamedTuple
 
@@ -100,7 +101,10 @@ def _text_classes(labels: list[str | bytes]) -> tuple[np.ndarray, np.ndarray, li
 def _stray_labels(counts: dict[str, int]) -> list[str]:
     """Labels that differ from another in punctuation, or are rare and one letter from a common one."""
     bare = {
-        label: re.sub(r"(?<=[a-z])[-_ ](?=[a-z])", "", label.strip(" .,;:'\"").lower()) for label in counts
+        label: re.sub(
+            r"(?<=[a-z])[-_ ](?=[a-z])", "", unicodedata.normalize("NFKC", label).strip(" .,;:'\"").lower()
+        )
+        for label in counts
     }
     rare, strays = max(3, sum(counts.values()) / 100), []
     for usual, odd in itertools.combinations(sorted(counts, key=lambda x: -counts[x])[:_MOST_COMPARED], 2):

@@ -145,6 +145,8 @@ def test_columns_go_by_number_in_every_key_and_in_prediction(saved, load_file):
         ("t.csv", BARE, "4", "no column '4' .* no header"),
         ("t.csv", CSV, "3", "no column '3' .* 'depth', 'width', 'kind'"),
         ("t.csv", "width,kind\n" + BARE, "kind", "row 2 has 3 fields"),
+        ("t.csv", "a,kind\n51,5,elm\n72,5,oak\n", "kind", "row 2 has 3 fields"),
+        ("t.csv", "0,1,2\n0,1,0\n1,1,2\n", "2", "row 1 could be a header or an example"),
         ("t.txt", SPACED + "1.5  elm\n", "kind", "row 42 has 2 fields"),
         ("t.arff", ARFF + "1,2,elm,4\n", "kind", "row 50 has 4 fields"),
         ("t.arff", ARFF + "{0 1.5, 2 elm}\n", "kind", "Sparse ARFF"),

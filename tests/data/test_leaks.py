@@ -76,6 +76,7 @@ PATIENTS = np.arange(600) // 10
         ("Subject#", PATIENTS // 5, {}),
         ("site_id", PATIENTS // 6, {"ignore": ("site_id",)}),
         ("who", [f"{i:x}z" for i in PATIENTS], {}),
+        ("tag", [f"T{i % 25}" for i in PATIENTS], {"ignore": ("tag",)}),
         ("nhs", 7 * PATIENTS, {"ignore": ("nhs",)}),
         ("tweetId", 10**18 + PATIENTS, {}),
         ("ward", PATIENTS // 20, {"group": "Ward"}),
@@ -146,6 +147,13 @@ def test_times_that_are_not_sorted_or_are_turned_off_order_nothing(load_frame):
     plain = load_frame(frame).checksum
     assert load_frame(frame.assign(day=shuffled), ignore=("day",)).checksum == plain
     assert load_frame(frame.assign(day=DAYS), ignore=("day",), order="none").checksum == plain
+
+
+def test_a_named_group_comes_before_an_order_that_was_only_found(load_frame):
+    frame = noise(200).assign(day=DAYS, ward=np.arange(200) % 25)
+    data = load_frame(frame, group="ward")
+    assert data.checksum == load_frame(frame, group="ward", order="none").checksum
+    assert any("does not order the splits" in note for note in data.notes)
 
 
 def test_groups_that_follow_one_another_are_split_whole_and_in_order(load_frame):

@@ -76,6 +76,14 @@ def test_a_table_as_people_save_it(load_text, form):
     assert data.preprocessing.classes == ((1, 5) if form == "labels with gaps" else ("café", "iris"))
 
 
+@pytest.mark.parametrize(
+    ("form", "note"),
+    [("title", "Flowers, by species"), ("repeated header", "'22'"), ("unlabelled row", ": 1")],
+)
+def test_no_row_is_left_out_without_a_note(load_text, form, note):
+    assert any("left out" in each and note in each for each in load_text(SAME[form]).notes)
+
+
 REFUSED = {
     r"T\.CSV, row 5: '4\.x' in column 'length' is not a number": with_cell(3, 0, "4.x"),
     "row 7: 'inf' in column 'income' is not a finite": "\n\n" + with_cell(3, 1, "inf"),
@@ -212,8 +220,9 @@ def noise(rows, **columns):
 
 @pytest.mark.parametrize("steps", [np.full(200, 3), RANDOM.integers(1, 50, 200)])
 def test_a_later_column_that_rises_with_the_class_is_an_id(load_frame, steps):
+    frame = noise(200, label=np.arange(200) // 100, lot=1000 + steps.cumsum())
     with pytest.raises(UsageError, match="'lot' looks like an ID"):
-        load_frame(noise(200, label=np.arange(200) // 100, lot=1000 + steps.cumsum()))
+        load_frame(frame if np.ptp(steps) else frame.sample(frac=1, random_state=0))
 
 
 def test_a_table_may_be_sorted_by_a_measurement(load_frame):
@@ -282,7 +291,7 @@ DAYS = pd.date_range("1999-12-20", periods=40)
 @pytest.mark.parametrize(
     "form",
     ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%Y/%m/%d 0:00", "%Y%m%d", "%b %d, %Y", "%d-%b-%y",
-     "%A %d %B %Y", "%Y-%m-%dT02:00:00+02:00", "%m-%d-%Y 12:00 AM"],
+     "%A %d %B %Y", "%Y-%m-%dT02:00:00+02:00", "%m-%d-%Y 12:00 AM", "%a %b %d 00:00:00 PST %Y"],
 )  # fmt: skip
 def test_a_date_is_a_number_however_it_is_spelt(load_text, form):
     frame = pd.DataFrame({"day": DAYS.strftime(form), "level": np.sin(np.arange(40))})
@@ -292,6 +301,12 @@ def test_a_date_is_a_number_however_it_is_spelt(load_text, form):
     # The second of January is the one row that does not show whether the day comes first.
     for raw in (frame[13:14], pd.DataFrame({"day": DAYS[13:14]}), [{"day": DAYS[13].date()}]):
         assert data.preprocessing.encode(raw).item() == since_1970[13]
+
+
+@pytest.mark.parametrize("third", ["2020Q3", "2020-07", "07/2020", "July 2020"])
+def test_quarters_and_months_count_from_their_first_day(load_frame, third):
+    encode = load_frame(noise(40, when=DAYS)).preprocessing.encode
+    assert encode([[0, third]]).tolist() == encode([[0, "2020-07-01"]]).tolist()
 
 
 def test_dates_that_cannot_be_read(load_frame):

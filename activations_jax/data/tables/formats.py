@@ -132,7 +132,7 @@ def _text(file: File) -> str:
 
     # A byte-order mark decides, and then the first of these that fits, so valid UTF-8 is never misread.
     text = UnicodeDammit(_content(file), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
-    if "\0" in text[:1000] or _format(file) in _NOT_TABLES:
+    if text[:1000].count("\0") > 1 or _format(file) in _NOT_TABLES:
         raise UsageError(
             f"{file} is not a text file of rows and columns, and not in a format that is read otherwise. "
             "Give a table as CSV, ARFF, .xlsx or a DataFrame, arrays as an .npz, or images as a folder."

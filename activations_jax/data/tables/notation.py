@@ -22,6 +22,7 @@ _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 # Each has a year: pandas would fill a missing one in, and take a code such as 3-5 for a date.
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|(?<=/)\d\d|(?<=\d\d\.\d\d\.)\d\d)\b")
 _SHORT_YEAR = re.compile(rf"(?i)(\d\d?[- ]{_MONTH}[- ])(\d\d)\b")
+_MONTH_YEAR = re.compile(r"(\d\d?)[-/]((?:19|20)\d\d)$")
 _QUARTER = re.compile(r"(\d{4})[- ]?Q([1-4])$")
 _WITH_YEAR = re.compile(
     rf"(?i)\d{{4}}[-/]\d\d?(\D|$)|\d{{4}}\.\d\d?\.\d|\d{{8}}(T|$)|(?=.*\d{{4}}).*{_MONTH}"
@@ -88,12 +89,16 @@ def _dated(text: str, order: str) -> str | None:
         """As POSIX has it. pandas would count from today, and the data would change with the years."""
         return int(digits) + (0 if len(digits) == 4 else 2000 if int(digits) < 69 else 1900)
 
-    text = text.strip()
+    text = re.sub(
+        r" [A-Z]{1,2}[SDE]T\b", "", text.strip()
+    )  # pandas knows only the machine's own zone by name
     if match := _YEAR_LAST.match(text):
         day, month = (match[1], match[3]) if order == "day first" else (match[3], match[1])
         return f"{year(match[4])}-{month:0>2}-{day:0>2}{text[match.end() :]}"
     if match := _SHORT_YEAR.match(text):
         return f"{match[1]}{year(match[2])}{text[match.end() :]}"
+    if match := _MONTH_YEAR.match(text):
+        return f"{match[2]}-{match[1]:0>2}"
     if match := _QUARTER.match(text):
         return f"{match[1]}-{3 * int(match[2]) - 2:02}"
     if CLOCK.match(text):

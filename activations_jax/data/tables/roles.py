@@ -17,7 +17,7 @@ _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid)$|^id[\W_]|^(index|idx|unnamed: 0)
 _SERIAL_NAME = re.compile(r"(?i)(^|[\W_])(id|no|nr|number|code|key)\.?$")
 _SUBJECT_NAME = re.compile(
     r"(?i)(patient|subj(ect)?|participant|person|individual|user|customer|client|student|speaker|writer|player"
-    r"|animal|mouse|session|recording)[\W_]*(id|no|nr|num(ber)?|code|name)?\W*"
+    r"|animal|mouse|session|recording|[psu](?=id))[\W_]*(id|no|nr|num(ber)?|code|name)?\W*"
 )
 _FEW_IDS = 20  # a store_id with a dozen values is not a row's name
 _FEWEST_GROUPS = 5
@@ -36,7 +36,8 @@ def unnamed_ids(columns: Columns, labels: np.ndarray, sheet: Sheet, exempt: Coll
     if named := [name for name in ids if name not in unnamed]:
         raise UsageError(
             f"{sheet.origin}: the column {named[0]!r} looks like an ID, as {reasons[named[0]]}. "
-            f"A model could memorise it. Add {listed(named, 30)} to data.ignore, or a time to data.order."
+            f"A model could memorise it. Add {listed(named, 30)} to data.ignore. If it holds times, "
+            "name it in data.order, and write any dates as 2024-12-31."
         )
     return ids
 
@@ -62,12 +63,13 @@ def group_columns(
         fixes_label = not mostly_once and (label_of[codes] == labels[filled]).all()
         if fixes_label and _are_class_names(label_of):
             continue
+        is_numbered = not is_text or all(re.search(r"\d", text) for text in distinct)
         if _SUBJECT_NAME.fullmatch(name):  # P1 and P2 are one kind of subject, and Latin and maths another
-            is_group = many or not is_text or all(re.search(r"\d", text) for text in distinct)
+            is_group = many or is_numbered
         elif _ID_NAME.search(name):
             is_group = many or name in ignored or fixes_label
         elif is_text or _SERIAL_NAME.search(name):
-            is_group = many and fixes_label
+            is_group = many and (fixes_label or (name in ignored and is_numbered and not mostly_once))
             row_names += [(len(distinct), name)] * (many and mostly_once and name in ignored)
         else:
             is_set_apart = name in ignored or name == next(iter(sheet.cells))
@@ -124,13 +126,15 @@ def _why_an_id(name: str, columns: Columns, labels: np.ndarray, unnamed: bool) -
         return f"it has {distinct:,} different texts in {len(present):,} rows"
     # A lone counter is the x of a curve.
     if not is_text and len(columns) > 1 and distinct == len(present):
-        steps = np.diff(present)
+        steps, is_even = np.diff(present), np.ptp(np.diff(np.sort(present))) == 0
         is_sorted = (steps > 0).all() or (steps < 0).all()
-        sorted_by_class = _runs(labels) <= min(2 * len(set(labels.tolist())), len(labels) / 5)
+        in_order = labels[column.present][np.argsort(present)]
+        sorts_classes = _runs(in_order) <= min(2 * len(set(labels.tolist())), len(labels) / 5)
+        # A measurement may show any one of these three signs.
         if (
             np.ptp(present) < 1.5 * distinct
             or (is_first and (steps > 0).all())
-            or (is_sorted and (sorted_by_class or np.ptp(steps) == 0))
+            or sum(map(int, (is_even, is_sorted, sorts_classes))) > 1
         ):
             return "it numbers the rows"
     return None

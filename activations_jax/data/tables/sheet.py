@@ -2,8 +2,9 @@
 
 import dataclasses
 import itertools
+import re
 import statistics
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 
 import pandas as pd
 
@@ -28,7 +29,7 @@ class Sheet:
     has_header: bool = True  # without one, the columns are named by `numbered`
     unnamed: tuple[str, ...] = ()  # columns with an empty header, named likewise
     categorical: tuple[str, ...] = ()  # as an ARFF file or a DataFrame declares them
-    index: tuple[str, ...] = ()  # a DataFrame's
+    index: tuple[str, ...] = ()  # a DataFrame's, or R's row names
     notes: tuple[str, ...] = ()
 
     def find(self, name: str) -> str | None:
@@ -86,12 +87,15 @@ def from_rows(
     if not (sample := list(itertools.islice(rows, _SAMPLE))):
         raise UsageError(f"{origin} has no table in its first {HEADER_WITHIN} lines. Is it empty?")
     (first_line, first), below = sample[0], [row for _, row in sample[1:] if row != sample[0][1]]
-    notes = []
+    notes: list[str] = []
+    repeats: list[int] = []
     if titles := [title.strip()[:60] for title in titles if title.strip(" \t\r\n,;|")]:
         notes.append(f"The lines above the table in {_short(origin)} were left out: {listed(titles, 3)}.")
-    if has_header := _is_header(first, below, {_key(name) for name in expected}):
-        header = [""] * _has_row_names(_trimmed(first), below) + _trimmed(first)
-        rows = (each for each in itertools.chain(sample, rows) if _trimmed(each[1]) != _trimmed(first))
+    has_header = _is_header(first, below, {_key(name) for name in expected}, f"{origin}, row {first_line}")
+    index = (numbered(1),) if has_header and _has_row_names(_trimmed(first), below, separator) else ()
+    if has_header:
+        header = [""] * len(index) + _trimmed(first)
+        rows = _without(_trimmed(first), itertools.chain(sample[1:], rows), repeats)
         if any(map(is_value, first)):
             notes.append(f"Row {first_line} of {_short(origin)} was taken as the header.")
     else:
@@ -99,7 +103,13 @@ def from_rows(
         rows = itertools.chain(sample, rows)
         notes.append(f"{_short(origin)} has no header, so its columns go by their numbers.")
     sheet = with_header(origin, header, rows)
-    return dataclasses.replace(sheet, separator=separator, has_header=has_header, notes=tuple(notes))
+    if repeats:
+        notes.append(
+            f"These rows of {_short(origin)} repeat its header, and were left out: {listed(repeats)}."
+        )
+    return dataclasses.replace(
+        sheet, separator=separator, has_header=has_header, index=index, notes=tuple(notes)
+    )
 
 
 def with_header(origin: str, header: Row, rows: Iterable[tuple[int, Row]]) -> Sheet:
@@ -152,7 +162,7 @@ def as_texts(values: pd.Series | pd.Index) -> list[str]:
     return ["" if gap else text(value) for value, gap in zip(values.tolist(), values.isna(), strict=True)]
 
 
-def _is_header(first: Row, below: list[Row], wanted: set[str]) -> bool:
+def _is_header(first: Row, below: list[Row], wanted: set[str], where: str) -> bool:
     """A header has words that are unlike the cells below them, or numbers that only a header would have."""
 
     def under(i: int) -> list[str]:
@@ -160,30 +170,45 @@ def _is_header(first: Row, below: list[Row], wanted: set[str]) -> bool:
 
     cells = {i: _key(cell) for i, cell in enumerate(first) if _key(cell) not in MISSING_NUMBER}
     values = [cell for cell in cells.values() if is_value(cell)]
-    words = {i for i, cell in cells.items() if not is_value(cell) and cell not in under(i)}
+    novel = {i for i, cell in cells.items() if cell not in under(i)}
+    words = {i for i in novel if not is_value(cells[i])}
     positions = {int(name) - 1 for name in wanted if name.isdecimal() and int(name) <= len(first)}
-    named = wanted.intersection(cells.values())
-    counts_columns = any(values == [str(i + start) for i in range(len(values))] for start in (0, 1))
-    return bool(
+    named = {i for i, cell in cells.items() if cell in wanted}
+    if (
         words & positions
         or any(2 * sum(map(is_value, under(i)[:HEADER_WITHIN])) > len(below[:HEADER_WITHIN]) for i in words)
-        or (named and not positions and (words or any(map(str.isdecimal, named))))
+        or (not values and (named or len(words) == len(cells)))
+        or (not positions and any(words or (i in novel and cells[i].isdecimal()) for i in named))
         or len(named) == len(wanted) > 1
-        # pandas writes 0, 1, 2 for columns without names.
-        or (
-            len(words) + len(values) == len(cells) and counts_columns and (named or len(values) not in (1, 2))
-        )
-    )
+    ):
+        return True
+    # Years, or the 0, 1, 2 that pandas writes for columns without names.
+    start = int(values[0]) if values and re.fullmatch(r"[01]|(19|20)\d\d", values[0]) else 0
+    counts_up = values == [str(start + i) for i in range(len(cells) - len(words))]
+    could_be = counts_up and bool(named or len(values) > 2)
+    if could_be and not novel:
+        raise UsageError(f"{where} could be a header or an example. Give the table a header of words.")
+    return could_be
 
 
-def _has_row_names(header: Row, below: list[Row]) -> bool:
+def _has_row_names(header: Row, below: list[Row], separator: str) -> bool:
     """R starts each row with its name, which is unique, and gives that column no header."""
     names = [row[0] for row in below if len(row) > len(header)]
-    return (
-        len(set(names)) == len(below)
-        and 2 * sum(len(_trimmed(row)) > len(header) for row in below) > len(below)
-        and not any(is_value(name) and "." in name for name in names[:1])
-    )
+    if len(set(names)) < len(below) or 2 * sum(len(_trimmed(row)) > len(header) for row in below) <= len(
+        below
+    ):
+        return False
+    # Otherwise it is a measurement whose name is missing, or one that was cut at its decimal comma.
+    return names[0] in ("0", "1") or not is_value(names[0]) or (names[0].isdecimal() and separator != ",")
+
+
+def _without(header: Row, rows: Iterable[tuple[int, Row]], repeats: list[int]) -> Iterator[tuple[int, Row]]:
+    """Files joined with cat repeat their header. Those lines go into `repeats`."""
+    for line, row in rows:
+        if _trimmed(row) == header:
+            repeats.append(line)
+        else:
+            yield line, row
 
 
 def _names(header: Row, origin: str) -> list[str]:
