@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from activations_jax.data.memory import require_memory
+from activations_jax.data.memory_guard import require_memory
 from activations_jax.data.names import SPLIT_NAMES, listed
 from activations_jax.data.source import Source, Values, consecutive
 from activations_jax.errors import UsageError
@@ -37,9 +37,7 @@ def read_npz(path: Path) -> Source:
                 "Both need one example per row, and at least one row."
             )
         if x.ndim == 4 and _has_channels_first(*x.shape[1:]):
-            notes = [
-                f"The images of {' × '.join(map(str, x.shape[1:]))} were read with their channels first."
-            ]
+            notes = [f"The images, of the shape {x.shape[1:]}, were read with their channels first."]
             x = x.transpose(0, 2, 3, 1)
         inputs[split] = as_inputs(x, f"{path}: {x_name}")
         labels[split] = y.reshape(len(y), -1)
@@ -56,12 +54,8 @@ def read_npz(path: Path) -> Source:
     x, y = (np.concatenate(list(parts.values())) for parts in (inputs, labels))
     splits = consecutive({split: len(part) for split, part in labels.items()})
     if x.ndim == 2 and np.isnan(x).any():  # a table without names, whose gaps get a table's treatment
-        return Source(
-            str(path),
-            {str(i): Values(column.astype(float), "number") for i, column in enumerate(x.T)},
-            y,
-            splits,
-        )
+        columns = {str(i): Values(column.astype(float), "number") for i, column in enumerate(x.T)}
+        return Source(str(path), columns, y, splits)
     integers = x.ndim == 2 and all(arrays[split, "x"][1].dtype.kind in "iu" for split in splits)
     return Source(str(path), x, y, splits, notes=tuple(notes), integers=integers and fits_int32(x))
 

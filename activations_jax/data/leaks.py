@@ -102,7 +102,7 @@ def _without_copies_across_splits(source: Source, inputs: np.ndarray, copies: np
         if share > 0.5 or np.array_equal(inputs[rows], inputs[others]):
             raise UsageError(
                 f"{source.origin}: its {second} split copies its {first} split, so it would measure memory. "
-                f"Give it examples of its own, or leave it out. data.group=none keeps the splits as they are."
+                "Give it examples of its own, or leave it out. data.group=none keeps the splits as they are."
             )
         if repeated.any():
             splits[first] = rows[~repeated]

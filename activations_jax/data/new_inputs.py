@@ -23,9 +23,7 @@ from activations_jax.errors import UsageError
 def encode_table(raw: Any, columns: tuple[Column, ...]) -> np.ndarray:
     names = [column.name for column in columns]
     sheet = read_sheet(_existing(raw), names) if _is_path(raw) else _sheet_in_memory(raw, names)
-    if not sheet.has_header and len(sheet.cells) == len(
-        names
-    ):  # the features alone, in the order of training
+    if not sheet.has_header and len(sheet.cells) == len(names):  # the features alone, in training's order
         found = dict(zip(names, sheet.cells, strict=True))
     else:
         found = {name: sheet.column(name, "which the model was trained on") for name in names}

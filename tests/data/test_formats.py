@@ -193,6 +193,10 @@ def test_splits_as_sheets_or_as_the_uci_repository_names_them(tmp_path, saved, l
     for data in (uci, sheets):
         np.testing.assert_array_equal(data.test.inputs, np.float32(TREES.iloc[30:, :2]))
     assert any("lines above the table in trees.test were left out" in note for note in uci.notes)
+    (tmp_path / "t.xlsx").unlink()
+    saved("trees.test", "".join(f"7,{line}" for line in lines[30:]))
+    with pytest.raises(UsageError, match="differ in their number of columns"):
+        load_file(tmp_path, target="3")
 
 
 def test_arff_declares_its_categories(saved, load_file):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageOps
 
-from activations_jax.data.memory import require_memory
+from activations_jax.data.memory_guard import require_memory
 from activations_jax.errors import UsageError
 
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM")

@@ -11,7 +11,7 @@ import numpy as np
 
 from activations_jax.data.data_settings import DataSettings
 from activations_jax.data.images.decoding import ImageFile, read_images
-from activations_jax.data.memory import require_memory
+from activations_jax.data.memory_guard import require_memory
 from activations_jax.data.names import SPLIT_NAMES, listed
 from activations_jax.data.published.download import import_tfds, tfds_folder
 from activations_jax.data.source import Source, consecutive

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from activations_jax.data.memory import require_memory
+from activations_jax.data.memory_guard import require_memory
 from activations_jax.data.names import listed, spelling, spellings, tidy
 from activations_jax.data.source import Columns, Kind
 

@@ -134,6 +134,10 @@ def _lacks_target(sheet: Sheet, train: Sheet, target: str) -> bool:
 
 def _joined(sheets: dict[str, Sheet], optional: set[str]) -> Sheet:
     first = sheets["train"]
+    if len({len(sheet.cells) for sheet in sheets.values()}) > 1 and not first.has_header:
+        raise UsageError(
+            f"{first.origin} and the other splits differ in their number of columns. Add headers."
+        )
     cells: dict[str, list[str]] = {name: [] for name in first.cells}
     for sheet, name in itertools.product(sheets.values(), cells):
         if name in optional and not sheet.find(name):

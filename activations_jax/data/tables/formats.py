@@ -19,7 +19,7 @@ from typing import Any
 
 import pandas as pd
 
-from activations_jax.data.memory import free_memory, require_memory
+from activations_jax.data.memory_guard import free_memory, require_memory
 from activations_jax.data.names import is_visible, listed, split_named, visible
 from activations_jax.data.tables.notation import is_value
 from activations_jax.data.tables.sheet import (
@@ -113,12 +113,12 @@ def _split_of(name: str) -> str | None:
 
 
 def _content(file: File) -> bytes:
-    """A small file can unpack to any size, so the memory is checked as it grows."""
-    if isinstance(file, Path):
+    """A small file can unpack to any size, so no more is unpacked than the memory could take."""
+    unpack, limit = _COMPRESSED.get(PurePath(file.name.lower()).suffix), free_memory() // _MEMORY_PER_BYTE
+    if isinstance(file, Path) and not unpack:
         require_memory(_MEMORY_PER_BYTE * file.stat().st_size, str(file), _SMALLER)
+        return file.read_bytes()
     with file.open("rb") as stored:
-        unpack = _COMPRESSED.get(PurePath(file.name.lower()).suffix)
-        limit = free_memory() // _MEMORY_PER_BYTE
         content = (unpack(stored) if unpack else stored).read(limit + 1)
     if len(content) > limit:
         raise UsageError(

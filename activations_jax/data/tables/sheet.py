@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 import pandas as pd
 
-from activations_jax.data.memory import require_memory
+from activations_jax.data.memory_guard import require_memory
 from activations_jax.data.names import listed, spelling
 from activations_jax.data.tables.notation import MISSING_NUMBER, is_value
 from activations_jax.errors import UsageError
