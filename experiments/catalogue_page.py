@@ -12,8 +12,6 @@ import jax
 import numpy as np
 
 import activations_jax as aj
-from activations_jax.functions.formulas.notation import MAX_DEPTH, MAX_LENGTH
-from activations_jax.functions.formulas.operations import FUNCTIONS
 from activations_jax.functions.parameters import spell
 from experiments.markdown import table
 from tests.functions import reference
@@ -31,19 +29,14 @@ this page from the definitions.
 
 ## Reference
 
-σ is the logistic function, Φ the normal distribution function, and sinc(z) = sin(z)/z. A `learn(start)`
-parameter is learned in a model and stays at its start elsewhere. Every element-wise function also takes
-`steepness=s`, which gives f(s·x). Functions over an axis take `axis`, the last by default, and all but
-the gated units take a `where` mask. `gated(f)` makes a gated unit of any element-wise f.
+Each element-wise function is stated as a [formula](your-activation.md#formulas), in which `sinc(z)` is
+sin(z)/z, and is computed in a form that is faster and keeps its tails. A name with a second row takes
+those parameters too. A `learn(start)` parameter is learned in a model and stays at its start elsewhere.
+Every element-wise function also takes `steepness=s`, which gives f(s·x). Functions over an axis take
+`axis`, the last by default, and all but the gated units take a `where` mask. `gated(f)` makes a gated
+unit of any element-wise f.
 
 {reference}
-
-## Formulas
-
-A formula such as `x*cos(learn(1)*x)` works wherever a name does. It is parsed and never run as code, and
-may have {length} characters and nest {depth} operations deep. It can hold `x`, numbers, `pi`, `e`,
-`+ - * / **`, comparisons (1 or 0), `a if condition else b`, `learn(start)`, the catalogue, and these:
-{operations}.
 
 ## Accuracy
 
@@ -73,6 +66,9 @@ infinity. The peer of `arctan` is `jnp.arctan`.
 
 ## Where defaults differ
 
+A bare name means the function here. With a library's prefix, it has
+[that library's meaning](your-activation.md#other-libraries-names).
+
 | Function | Here | `jax.nn` | PyTorch | Keras |
 |---|---|---|---|---|
 | `gelu` | exact | the tanh form, our `gelu_tanh` | exact | exact |
@@ -91,12 +87,13 @@ def reference_tables() -> str:
     for family, members in groupby(map(aj.get, aj.names()), key=lambda function: function.family):
         rows = [
             [
-                f"`{function.name}`",
-                function.formula,
-                ", ".join(f"`{name}={spell(value)}`" for name, value in function.parameters.items()),
-                function.definition.notes,
+                f"`{entry.name}`",
+                f"`{entry.formula}`" if entry.elementwise else entry.formula,
+                ", ".join(f"`{name}={spell(value)}`" for name, value in entry.defaults),
+                entry.notes,
             ]
             for function in members
+            for entry in filter(None, [function.definition, function.definition.extended])
         ]
         sections.append(
             f"### {family.capitalize()}\n\n{table(['Name', 'Formula', 'Defaults', 'Notes'], rows)}"
@@ -127,9 +124,6 @@ if __name__ == "__main__":
     aj.plot(limits=(-10, 10)).savefig(DOCS / "images" / "gallery.png", dpi=100)
     page = PAGE.format(
         reference=reference_tables(),
-        length=MAX_LENGTH,
-        depth=MAX_DEPTH,
-        operations=", ".join(f"`{name}`" for name in sorted(FUNCTIONS)),
         errors=error_table(),
         count=len(INPUTS),
         version=jax.__version__,

@@ -17,6 +17,7 @@ from activations_jax.functions.catalogue.piecewise_linear import (
     prelu,
     relu,
     relu6,
+    rrelu,
     soft_shrink,
     sparse_sigmoid,
     threshold,
@@ -48,10 +49,11 @@ from activations_jax.functions.catalogue.self_gated import (
     swish,
     tanh_exp,
 )
-from activations_jax.functions.formulas.notation import split_specs
 from activations_jax.functions.parameters import Learn, learn
-from activations_jax.functions.specs import gated, get
+from activations_jax.functions.specs import expand as expand
+from activations_jax.functions.specs import gated, get, split_specs
 from activations_jax.functions.user_files import load_from_file
+from activations_jax.functions.user_files import split_arguments as split_arguments
 from activations_jax.functions.user_functions import define
 
 __all__ = [
@@ -95,6 +97,7 @@ __all__ = [
     "rational",
     "relu",
     "relu6",
+    "rrelu",
     "selu",
     "serf",
     "sigmoid",

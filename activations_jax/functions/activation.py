@@ -1,7 +1,7 @@
 """The Activation type: a definition with its settings, called like any JAX function."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import jax
@@ -21,13 +21,18 @@ class Activation:
     definition: Definition
     settings: Pairs = ()  # what differs from the definition's defaults, in the definition's order
     reference: str | None = None  # FILE.py:name, if that is where it came from
+    label: str = field(default="", compare=False)  # for tables and figures; the spec, unless one is given
 
     def __post_init__(self) -> None:
+        vars(self).update(label=self.label or self.spec)
         # For help(), and for the names that JAX gives to transformed functions.
         vars(self).update(__name__=self.name, __doc__=f"{self.formula}\n\n{self.definition.notes}")
 
     def __call__(self, x: ArrayLike, /, *values: Any, **parameters: Any) -> Array:
-        """The value at x. Parameters broadcast against x; `steepness=s` gives f(s·x)."""
+        """The value at x. Parameters broadcast against x; `steepness=s` gives f(s·x).
+
+        A `random` activation draws from the PRNG `key=`, and without one takes its form for evaluation.
+        """
         return self._apply("reverse", x, values, parameters)
 
     def forward_mode(self, x: ArrayLike, /, *values: Any, **parameters: Any) -> Array:
@@ -62,8 +67,13 @@ class Activation:
         return self.definition.elementwise
 
     @property
+    def random(self) -> bool:
+        """Whether a call takes a PRNG `key`."""
+        return self.definition.random
+
+    @property
     def spec(self) -> str:
-        """The canonical spelling, which tables show and runs are keyed by."""
+        """The canonical spelling, which runs are keyed by."""
         return self.reference or self.definition.spec(
             [f"{key}={spell(value)}" for key, value in self.settings]
         )
@@ -82,9 +92,15 @@ class Activation:
 
     def with_settings(self, /, **settings: Any) -> "Activation":
         """The same function with other defaults: numbers, `learn(...)` or an axis."""
+        if extended := self._extended_for(settings):
+            extended = extended.with_settings(**settings)
+            shared = dict(extended.settings)
+            return extended if self._extended_for(shared) else Activation(self.definition, extended.settings)
         self._refuse_unknown(settings)
-        if "where" in settings:
+        if self.definition.maskable and "where" in settings:
             raise UsageError(f"A mask is an array: pass it in the call, as {self.name}(x, where=mask).")
+        if self.random and "key" in settings:
+            raise UsageError(f"A key is an array: pass it in the call, as {self.name}(x, key=key).")
         current = dict(self.settings) | {name: self._checked(name, value) for name, value in settings.items()}
         defaults = self._defaults()
         changed = (name for name in defaults if name in current and current[name] != defaults[name])
@@ -96,8 +112,14 @@ class Activation:
             defaults.setdefault("steepness", 1.0)
         return defaults | ({"where": None} if self.definition.maskable else {})
 
+    def _extended_for(self, names: Mapping[str, Any]) -> "Activation | None":
+        extended = self.definition.extended
+        if extended and names.keys() & dict(extended.defaults):
+            return Activation(extended, self.settings)
+        return None
+
     def _refuse_unknown(self, names: Mapping[str, Any]) -> None:
-        known = self._defaults()
+        known = self._defaults() | dict((self.definition.extended or self.definition).defaults)
         for name in names:
             if name not in known:
                 raise unknown(f"{self.name} parameter", name, known)
@@ -116,6 +138,8 @@ class Activation:
         return learn(value.start, value.per, max(value.above or 0, 0)) if isinstance(value, Learn) else value
 
     def _apply(self, method: str, x: ArrayLike, values: tuple, keywords: dict[str, Any]) -> Array:
+        if extended := self._extended_for(keywords):
+            return extended._apply(method, x, values, keywords)
         # Not steepness, or jax.nn's gelu(x, False) would silently mean gelu(0·x).
         order = [name for name in self._defaults() if name != "steepness"]
         positional = dict(zip(order, values, strict=False))
@@ -125,13 +149,14 @@ class Activation:
         given = dict(self.settings) | positional | keywords
 
         definition = self.definition
+        key = given.pop("key", None) if self.random else None
         options = tuple((name, _static(name, given.pop(name, value))) for name, value in definition.options)
         if options != definition.options:
             definition = replace(definition, options=options)
         arrays = {name: jnp.asarray(start_of(value)) for name, value in given.items() if value is not None}
         # A user's function runs as written, so that it can be debugged outside jit.
         apply = _apply if definition.from_user else _apply_compiled
-        return apply(definition, method, jnp.asarray(x), arrays)
+        return apply(definition, method, jnp.asarray(x), arrays, key)
 
 
 def _static(name: str, value: Any) -> Any:
@@ -140,7 +165,9 @@ def _static(name: str, value: Any) -> Any:
     return tuple(value) if isinstance(value, list) else value
 
 
-def _apply(definition: Definition, method: str, x: Array, arrays: dict[str, Array]) -> Array:
+def _apply(
+    definition: Definition, method: str, x: Array, arrays: dict[str, Array], key: Array | None
+) -> Array:
     if jnp.iscomplexobj(x):
         raise UsageError(f"{definition.name} takes real numbers, not {x.dtype}.")
     dtype = x.dtype if jnp.issubdtype(x.dtype, jnp.floating) else jnp.result_type(float)
@@ -154,6 +181,8 @@ def _apply(definition: Definition, method: str, x: Array, arrays: dict[str, Arra
     parameters = {
         name: jax.lax.broadcast_to_rank(array.astype(wide), x.ndim) for name, array in arrays.items()
     }
+    if key is not None:
+        parameters["key"] = key
     function = getattr(definition, method)
     if "steepness" not in parameters or "steepness" in dict(definition.defaults):
         return function(x, parameters).astype(dtype)

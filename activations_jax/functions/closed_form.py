@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -39,9 +40,12 @@ def closed_form(
     slope: Function,
     slope_from_output: Function | None = None,
     defaults: dict[str, float | Learn] | None = None,
-    positive: tuple[str, ...] = (),
+    **fields: Any,
 ) -> Activation:
-    """An element-wise entry of the catalogue. `value` and `slope` take x and the parameters in `defaults`."""
+    """An element-wise entry of the catalogue. `value` and `slope` are the fast, exact form of `formula`.
+
+    They take x and the parameters in `defaults`. `fields` are any others of `Definition`.
+    """
     return Activation(
         ClosedForm(
             family=family,
@@ -51,8 +55,8 @@ def closed_form(
             value=value,
             slope=slope,
             slope_from_output=slope_from_output,
-            positive=positive,
             defaults=tuple((defaults or {}).items()),
+            **fields,
         )
     )
 

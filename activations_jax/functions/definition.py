@@ -21,11 +21,12 @@ class Definition:
     """A function and its description. Subclasses replace autodiff with their own rules.
 
     The methods take only the parameters that the caller has changed. `options` are arguments that have no
-    gradient and are known when tracing, such as an axis.
+    gradient and are known when tracing, such as an axis. The option `key` is the exception: it makes the
+    function random, and a key that the caller gives arrives among the parameters.
     """
 
     name: str
-    formula: str
+    formula: str  # for an element-wise entry of the catalogue, in the language of `formulas/`
     family: str
     notes: str
     value: Function
@@ -35,6 +36,12 @@ class Definition:
     elementwise: bool = True
     maskable: bool = False  # takes `where`
     from_user: bool = False
+    # The same function with PyTorch's or Keras's further parameters. It is slower, so only they call for it.
+    extended: "Definition | None" = None
+
+    @property
+    def random(self) -> bool:
+        return ("key", None) in self.options
 
     def spec(self, settings: list[str]) -> str:
         return f"{self.name}({','.join(settings)})" if settings else self.name
@@ -74,4 +81,13 @@ def _forward_through_reverse(definition: Definition, x: Array, parameters: Param
 
 @_forward_through_reverse.defjvp
 def _jvp(definition: Definition, primals: tuple, tangents: tuple) -> tuple[Array, Array]:
-    return definition.forward(*primals), push_forward(definition.reverse, primals, tangents)
+    (x, parameters), (dx, changes) = primals, tangents
+    moving = [
+        name for name in parameters if jnp.issubdtype(parameters[name].dtype, jnp.floating)
+    ]  # not a key
+    dy = push_forward(
+        lambda x, *values: definition.reverse(x, parameters | dict(zip(moving, values, strict=True))),
+        (x, *map(parameters.get, moving)),
+        (dx, *map(changes.get, moving)),
+    )
+    return definition.forward(x, parameters), dy

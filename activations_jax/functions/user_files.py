@@ -1,22 +1,59 @@
-"""Objects named as FILE.py:name."""
+"""Objects named as FILE.py:name, and the arguments that may follow."""
 
+import ast
+import contextlib
 import re
 import sys
 import traceback
 import types
 from pathlib import Path
+from typing import Any
 
 from activations_jax.errors import UsageError, unknown
 
-FILE_REFERENCE = re.compile(r"(?P<path>.+\.py)(?::(?P<name>[^:]*))?", re.IGNORECASE)
+FILE_REFERENCE = re.compile(
+    r"(?P<path>.+?\.py)(?::(?P<name>[^:(]*)(?P<arguments>\(.*)?)?", re.IGNORECASE | re.DOTALL
+)
 # Each file's module, and the content of the files that it was made from.
 _LOADED: dict[Path, tuple[types.ModuleType, dict[Path, bytes]]] = {}
+
+
+def split_arguments(reference: str) -> tuple[str, dict[str, Any]]:
+    """Splits "nets.py:Net(size=32)" into "nets.py:Net" and {"size": 32}. Values are Python literals."""
+    name, keywords = parse_arguments(reference)
+    arguments = {}
+    for keyword in keywords:
+        try:
+            arguments[str(keyword.arg)] = ast.literal_eval(keyword.value)
+        except (ValueError, TypeError):
+            raise UsageError(
+                f"{ast.unparse(keyword)} in {name} must be a Python literal, such as 32, (8,8) or 'text'. "
+                "A shell removes quotes unless the whole argument is in quotes of the other kind."
+            ) from None
+    return name, arguments
+
+
+def parse_arguments(reference: str) -> tuple[str, list[ast.keyword]]:
+    """The reference without its arguments, and their syntax. Nothing is run."""
+    reference = reference.strip()
+    file = FILE_REFERENCE.fullmatch(reference)
+    if not file or not file["arguments"]:
+        return reference, []
+    with contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError):
+        match ast.parse(f"f{file['arguments']}", mode="eval").body:
+            case ast.Call(ast.Name(), [], keywords) if len({k.arg for k in keywords} - {None}) == len(
+                keywords
+            ):
+                return reference[: file.start("arguments")].rstrip(), keywords
+    raise UsageError(
+        f"Cannot read the arguments of {reference}. Name each one once, as in FILE.py:name(a=2,b=3)."
+    )
 
 
 def load_from_file(reference: str) -> object:
     """The object that `FILE.py:name` names. The file is run again if it or a neighbour has changed."""
     match = FILE_REFERENCE.fullmatch(reference.strip())
-    if not match or not match["name"]:
+    if not match or not match["name"] or match["arguments"]:
         raise UsageError(f"{reference!r} must name a Python file and something in it, as FILE.py:name.")
     path, name = Path(match["path"]).expanduser(), match["name"].strip()
     try:

@@ -45,6 +45,7 @@ FORMULAS = {
     "relu": lambda x: max(x, 0),
     "leaky_relu": lambda x, alpha=0.01: x if x > 0 else alpha * x,
     "prelu": lambda x, alpha=0.25: x if x > 0 else alpha * x,
+    "rrelu": lambda x, lower=1 / 8, upper=1 / 3: x if x > 0 else (lower + upper) / 2 * x,
     "relu6": lambda x: clip(x, 0, 6),
     "hard_sigmoid": lambda x: clip(x + 3, 0, 6) / 6,
     "sparse_sigmoid": lambda x: clip(x + 1, 0, 2) / 2,

@@ -13,6 +13,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from activations_jax import functions
 from activations_jax.errors import UsageError
+from activations_jax.functions.formulas.reading import template
+from activations_jax.functions.formulas.tree import variables
 from tests.functions.peers import PEERS
 
 X = np.linspace(-5, 5, 24, dtype=np.float32).reshape(6, 4)
@@ -34,7 +36,10 @@ def test_every_function_is_exported_and_documented():
         function = getattr(functions, name)
         assert name in functions.__all__
         assert function is functions.get(name) and function.spec == function.__name__ == name
-        assert function.formula in function.__doc__
+        stated, notes = function.__doc__.split("\n\n")
+        assert notes.endswith(".")
+        if function.elementwise:
+            assert variables(template(stated)) == {"x", *function.parameters}
 
 
 def test_import_starts_no_backend_and_loads_no_other_library():
@@ -119,10 +124,13 @@ def test_the_twin_serves_linearize_and_jacfwd():
     assert jax.jacfwd(jax.jacfwd(functions.gcu.forward_mode))(1.5) == pytest.approx(-2.1010958)
 
 
-@pytest.mark.parametrize("spec", ["relu", "swish(beta=2)", "x*cos(learn(2)*x)", "gated(mish,axis=0)"])
+@pytest.mark.parametrize(
+    "spec", ["relu", "swish(beta=2)", "Wave=x*cos(learn(2)*x)", "gated(rrelu,axis=0)", "softplus(beta=2)"]
+)
 def test_survives_pickling_and_copying(spec):
     function = functions.get(spec)
-    assert pickle.loads(pickle.dumps(function)) == copy.deepcopy(function) == function
+    for restored in (pickle.loads(pickle.dumps(function)), copy.deepcopy(function)):
+        assert (restored, restored.label) == (function, function.label)
 
 
 @pytest.mark.parametrize(

@@ -80,6 +80,7 @@ def test_limits_at_infinity_and_nan(name):
         "relu": {0: 0},
         "leaky_relu": {0: 0.01},
         "prelu": {0: 0.25},
+        "rrelu": {0: 11 / 48},
         "relu6": {0: 0, 6: 0},
         "hard_sigmoid": {-3: 0, 3: 0},
         "sparse_sigmoid": {-1: 0, 1: 0},

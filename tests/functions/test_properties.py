@@ -1,5 +1,7 @@
 """Properties that hold for every function in the catalogue, on inputs that Hypothesis draws."""
 
+from functools import cache
+
 import chex
 import jax
 import jax.numpy as jnp
@@ -13,6 +15,7 @@ from mpmath import mp, mpf
 from activations_jax import functions
 from activations_jax.functions.parameters import start_of
 from tests.functions import reference
+from tests.functions.unoptimised import quick_compilation  # noqa: F401
 
 quick = settings(max_examples=12, derandomize=True, database=None, deadline=None)
 
@@ -21,7 +24,8 @@ points = st.lists(st.integers(-4096, 4095).map(lambda k: (2 * k + 1) / 1024), mi
 scales = st.sampled_from([0.75, 1.0, 1.25, 2.0])
 
 
-def true_derivatives(name, x, parameters):
+@cache
+def true_derivatives(name, x, **parameters):
     """The value, the gradient in (x, *parameters), and the gradient of the slope, all by mpmath."""
 
     def formula(x, *values):
@@ -57,7 +61,7 @@ class TestAgainstMpmath(chex.TestCase):
             parameters = {
                 key: np.float32(start_of(v) * scale) for key, v in sorted(function.parameters.items())
             }
-            true = np.array([true_derivatives(name, point, parameters) for point in x])
+            true = np.array([true_derivatives(name, point, **parameters) for point in x])
             chex.assert_trees_all_close(np.asarray(compiled(x, parameters)), true, rtol=1e-4, atol=2e-5)
 
         agrees()

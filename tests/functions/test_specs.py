@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from activations_jax.errors import UsageError
-from activations_jax.functions import Learn, get, split_specs
+from activations_jax.functions import Learn, expand, get, split_specs
 from activations_jax.functions.formulas.operations import FUNCTIONS
 
 X = np.linspace(-2, 2, 8, dtype=np.float32)
@@ -33,6 +33,7 @@ X = np.linspace(-2, 2, 8, dtype=np.float32)
         ("gated(x * x, axis=0)", "gated(x*x,axis=0)"),
         ("(X) * TANH( 2.0*x )", "x*tanh(2*x)"),
         ("x  if x > 0  else  .5*x", "x if x>0 else 0.5*x"),
+        ("+LN(maximum(x, 0x10)) * elu(x, alpha=1.0)", "+ln(maximum(x,16))*elu(x,alpha=1)"),
     ],
 )
 def test_each_function_has_one_spelling_which_reads_back(spec, canonical):
@@ -73,7 +74,7 @@ def test_formulas_compute_what_they_say(spec, expected):
 
 def test_every_mathematical_function_means_the_same_for_x_as_for_a_number():
     inputs = {name: 1.25 if "cosh" in name else 0.75 for name in FUNCTIONS}
-    calls = {name: f"{name}({{}}{',0.5' * (FUNCTIONS[name].arguments - 1)})" for name in FUNCTIONS}
+    calls = {name: f"{name}({{}}{',0.5' * (len(FUNCTIONS[name].inputs) - 1)})" for name in FUNCTIONS}
     differences = {
         name: get(f"{call.format('x')}-{call.format(inputs[name])}") for name, call in calls.items()
     }
@@ -95,20 +96,31 @@ def test_a_formula_has_sound_derivatives_at_zero():
     assert get("sinc(x)").derivative(1e-4) == pytest.approx(-1e-4 / 3)
 
 
-def test_a_formula_over_an_axis_is_not_element_wise():
-    assert not get("x*softmax(x)").elementwise
+def test_parameters_are_numbered_in_the_order_that_stored_weights_have():
+    learned = get("learn(1)*x if x>learn(2) else xielu(learn(3)*x, steepness=learn(4), n=learn(5))").learned
+    assert [(name, value.start) for name, value in learned.items()] == [
+        (f"p{number}", start) for number, start in enumerate([2, 1, 3, 0.8, 5, 4], 1)
+    ]
 
 
 @pytest.mark.parametrize(
     ("spec", "message", "place"),
     [
-        ("1 + x^2", "Write a power with **", "^"),
-        ("2x", "as in 2*x", "2"),
-        ("x(1+x)", "as in x*(x+1)", "x(1+x)"),
-        ("x·cos(x)", "plain ASCII", "·"),
-        ("|x|", "abs(x)", "|"),
+        ("x tanh(x)", "* is missing", "t"),
+        ("x(1+x)", "* is missing", "x(1+x)"),
+        ("1/2x", "* is missing", "2"),
+        ("e^2x", "* is missing", "2"),
+        ("√2x", "in brackets", "√"),
+        ("β*x", "plain ASCII", "β"),
+        ("x and 2", "comparison is expected", "x"),
+        ("x*(x>0 & x<1)", "comparison is expected", "0"),
+        ("np.max(x, 0)", "reduction", "np.max(x, 0)"),
+        ("gelu(approximate='erf')", "'tanh' or True", "gelu(approximate='erf')"),
+        ("PReLU(0.1)", "init=0.1", "PReLU(0.1)"),
+        ("F.elu(x, 2, alpha=3)", "twice", "alpha=3"),
+        ("swish(beta=[1,2])", "sweep", "[1,2]"),
         ("x*cos(x", "never closed", "("),
-        ("x*jnp.cos(x)", "no prefix", "jnp.cos(x)"),
+        ("x*os.system(x)", "no library", "os.system"),
         ("x*sigmod(x)", "Did you mean sigmoid", "sigmod"),
         ("a*x", "learn(start)", "a"),
         ("x*tanh", "as in tanh(x)", "tanh"),
@@ -127,8 +139,8 @@ def test_a_formula_over_an_axis_is_not_element_wise():
         ("x # + 1", "comment", "#"),
         ("relu, gcu", "not a list", "relu, gcu"),
         ("__import__('os')", "Unknown function", "__import__"),
-        ("x.__class__", "no prefix", "x.__class__"),
-        ("x + [x for x in x]", "may only hold", "[x for x in x]"),
+        ("x.__class__", "no library", "x.__class__"),
+        ("x + [x for x in x]", "may only hold", "(x for x in x)"),
         ("x + (lambda: 1)", "may only hold", "lambda: 1"),
     ],
 )
@@ -144,7 +156,9 @@ def test_a_bad_formula_is_pointed_at(spec, message, place):
     ("spec", "message"),
     [
         ("rleu", "Did you mean relu"),
-        ("Leaky-ReLU", "Did you mean leaky_relu"),
+        ("x if x=0 else 1", "Compare with =="),
+        ("x if x>0", "x if x>0 else 0"),
+        ("sin x", "in brackets, as in cos"),
         (" ", "empty"),
         (None, "not None"),
         ("gated(softmax)", "element-wise"),
@@ -161,6 +175,7 @@ def test_other_bad_specs(spec, message):
 
 
 WORDS = "x 2 0.5 1e999 relu elu gated learn max axis alpha per = , ( ) ( ) + - * ** / ^ < . ' if else é \0"
+WORDS += " nn. PReLU clip gelu [ ] | ² √ π and not None lambda :"
 
 
 @settings(max_examples=400, derandomize=True, database=None, deadline=None)
@@ -176,3 +191,44 @@ def test_any_text_gives_an_activation_or_a_usage_error(text):
 def test_lists_split_at_top_level_commas():
     text = "relu, x*tanh(x),max(x,sin(x)),xielu(p=1, n=2),"
     assert split_specs(text) == ("relu", "x*tanh(x)", "max(x,sin(x))", "xielu(p=1, n=2)")
+
+
+@pytest.mark.parametrize(
+    ("typed", "label", "spec"),
+    [
+        ("Wave=x*cos(2*x)", "Wave", "x*cos(2*x)"),
+        (" Swish (β=2) = swish(beta=2)", "Swish (β=2)", "swish(beta=2)"),
+        ("x² + |x| = f(x) = x*(x>=0)", "x² + |x|", "x*(x>=0)"),
+        ("Model (A)=relu", "Model (A)", "relu"),
+        ("y = x*(x<=0)", "x*(x<=0)", "x*(x<=0)"),
+        ("x>=0", "x>=0", "x>=0"),
+    ],
+)
+def test_a_label_is_shown_and_is_no_part_of_the_function(typed, label, spec):
+    assert (get(typed).label, get(typed).spec) == (label, spec)
+    assert len({get(typed), get(spec)}) == 1
+
+
+@pytest.mark.parametrize(
+    ("sweep", "labels"),
+    [
+        ("swish(beta=[0.5, 1, 2/1])", ["swish(beta=0.5)", "swish(beta=1)", "swish(beta=2)"]),
+        ("[-1,2]**x*[x+1]*[3,pi]", [f"{a}**x*(x+1)*{b}" for a in ("(-1)", "2") for b in ("3", "pi")]),
+        (
+            "Leak=nn.LeakyReLU(negative_slope=[.1,.2])",
+            ["Leak(negative_slope=0.1)", "Leak(negative_slope=0.2)"],
+        ),
+        ("One=relu", ["One"]),
+        (jax.nn.relu6, ["relu6"]),
+    ],
+)
+def test_a_sweep_gives_an_activation_for_each_value(sweep, labels):
+    assert [function.label for function in expand(sweep)] == labels
+
+
+@pytest.mark.parametrize(
+    ("sweep", "message"), [("x" + "*[1,2,3]" * 40, "1 to 100 activations"), ("elu(alpha=[2,2.0])", "twice")]
+)
+def test_a_bad_sweep(sweep, message):
+    with pytest.raises(UsageError, match=message):
+        expand(sweep)

@@ -1,4 +1,5 @@
 import math
+from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -7,7 +8,17 @@ import pytest
 from numpy.testing import assert_allclose
 
 from activations_jax.errors import UsageError
-from activations_jax.functions import Learn, define, gcu, get, learn, load_from_file
+from activations_jax.functions import (
+    Learn,
+    define,
+    expand,
+    gcu,
+    get,
+    learn,
+    load_from_file,
+    split_arguments,
+    swish,
+)
 
 ONE = learn(1.0)
 
@@ -64,6 +75,7 @@ from activations_jax.functions import define, get, learn
 def plain(x, a=learn(2)): return a * x  # α
 defined = define(lambda x: 3 * x, name="triple")
 preset = get("linear(slope=4)")
+def wave(x, size, a=1.0, kind='sin'): return size * a * x * len(kind)
 number = 5
 """
     path.write_text(source, encoding="utf-8-sig")
@@ -131,3 +143,58 @@ def test_each_file_gets_its_own_neighbours_as_they_are_now(tmp_path):
         return float(get(f"{tmp_path / folder / 'mine.py'}:f")(1.0))
 
     assert [slope_in("a", "2"), slope_in("b", "3"), slope_in("a", "4.5")] == [2, 3, 4.5]
+
+
+def test_a_files_function_takes_arguments(file):
+    function = get(f"Mine={file}:wave( size=3.0, kind='a=β.py:', a=1/2 )")
+    assert (function.label, function.spec) == ("Mine", "own.py:wave(a=0.5,kind='a=β.py:',size=3)")
+    assert (function(2.0), function.parameters) == (21, {"a": 0.5})
+    assert get(f"{file}:wave(a=2,size=1)") == get(f"{file}:wave(size=1,a=2.0)")
+    assert get(f"{file}:wave(size=learn(2))").learned == {"size": Learn(2.0)}
+    assert get(f"{file}:plain(a=2)").parameters == {"a": 2.0}
+    swept = [(each.spec, each(1.0)) for each in expand(f"{file}:preset(slope=[1,-2])")]
+    assert swept == [("own.py:preset(slope=1)", 1), ("own.py:preset(slope=-2)", -2)]
+
+
+@pytest.mark.parametrize(
+    ("suffix", "message"),
+    [
+        ("plain(b=2)", "unexpected keyword argument 'b'"),
+        ("plain(a='two')", "one finite number"),
+        ("plain(a=[1,2])", "sweep"),
+        ("plain(2)", "Name each one"),
+        ("plain(a=2", "Name each one"),
+        ("plain(a=open('f'))", "Unknown function"),
+    ],
+)
+def test_bad_arguments_name_their_cause(file, suffix, message):
+    with pytest.raises(UsageError, match=message):
+        get(f"{file}:{suffix}")
+
+
+def test_an_equals_sign_or_brackets_in_a_path_are_part_of_it(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "lr=0.1 (old) [1,2]").mkdir()
+    (tmp_path / "lr=0.1 (old) [1,2]/own.py").write_text("def f(x): return x")
+    assert [each.label for each in expand("lr=0.1 (old) [1,2]/own.py:f")] == ["lr=0.1 (old) [1,2]/own.py:f"]
+
+
+def test_a_models_arguments_are_literals():
+    arguments = {"size": 32, "sizes": (8, 8), "kind": "a"}
+    assert split_arguments("nets.py:Net(size=32, sizes=(8,8), kind='a')") == ("nets.py:Net", arguments)
+    assert split_arguments("a (b)/nets.py:Net") == ("a (b)/nets.py:Net", {})
+    with pytest.raises(UsageError, match=r"kind=a in nets\.py:Net must be a Python literal"):
+        split_arguments("nets.py:Net(kind=a)")
+
+
+def test_a_partial_is_named_by_its_arguments():
+    leaky = [get(partial(jax.nn.leaky_relu, negative_slope=slope)) for slope in (0.5, 2, 2.0)]
+    assert [(each.spec, each(-1.0)) for each in leaky[:2]] == [
+        ("leaky_relu(negative_slope=0.5)", -0.5),
+        ("leaky_relu(negative_slope=2)", -2),
+    ]
+    assert leaky[1] == leaky[2]
+    assert get(partial(swish, beta=2)) == get("swish(beta=2)")
+    scaled = [get(partial(jnp.multiply, np.full(2, scale, np.float32))) for scale in (2, 3)]
+    assert scaled[0].spec != scaled[1].spec
+    assert_allclose(scaled[1](jnp.ones(2)), [3, 3])

@@ -1,6 +1,7 @@
 """Gated linear units: one half of an axis multiplies an activation of the other half."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import jax.numpy as jnp
 from jax import Array
@@ -21,13 +22,14 @@ class _Halves:
 
     inner: Function
 
-    def __call__(self, x: Array, axis: int, **parameters: Array) -> Array:
+    def __call__(self, x: Array, axis: int, **parameters: Any) -> Array:
         size = x.shape[axis]
         if size % 2:
             raise UsageError(f"A gated unit halves axis {axis}, so its size must be even, not {size}.")
         a, b = jnp.split(x, 2, axis)
         for name, value in parameters.items():
-            if jnp.ndim(value) and value.shape[axis] == size:  # shaped for x, as a layer makes it
+            # A layer shapes its parameters for x.
+            if name != "key" and jnp.ndim(value) and value.shape[axis] == size:
                 parameters[name] = jnp.split(value, 2, axis)[1]
         return a * self.inner(b, **parameters)
 
@@ -57,7 +59,7 @@ def gated_unit(inner: Activation) -> Activation:
             value=_Halves(inner),
             inner=inner,
             defaults=tuple(inner.parameters.items()),
-            options=(("axis", -1),),
+            options=(("axis", -1), ("key", None)) if inner.random else (("axis", -1),),
             positive=inner.definition.positive,
             elementwise=False,
             from_user=inner.definition.from_user,

@@ -25,7 +25,7 @@ def _xielu(x: Array, p: Array, n: Array) -> Array:
 
 xielu = entry(
     "xielu",
-    "p·x² + x/2 if x > 0, else n·(exp(x) − 1 − x) + x/2",
+    "p*x**2 + x/2 if x > 0 else n*(exp(x) - 1 - x) + x/2",
     "The second derivative at 0 is the left-hand one. Huang and Schlag, arXiv:2411.13010.",
     value=_xielu,
     slope=lambda x, p, n: 2 * p * positive_part(x) + n * expm1_of_negative(negative_part(x)) + 0.5,
@@ -63,7 +63,8 @@ def _rational(x: Array, **coefficients: Array) -> tuple[Array, Array]:
 
 rational = entry(
     "rational",
-    "(a0 + a1·x + … + a5·x⁵)/(1 + |b1·x| + … + |b4·x⁴|)",
+    "(a0 + a1*x + a2*x**2 + a3*x**3 + a4*x**4 + a5*x**5)"
+    "/(1 + abs(b1*x) + abs(b2*x**2) + abs(b3*x**3) + abs(b4*x**4))",
     "Starts as a fit to leaky ReLU on [−3, 3]. Derivatives at 0 are the right-hand ones. "
     "Molina et al., arXiv:1907.06732.",
     value=lambda x, **coefficients: _rational(x, **coefficients)[0],

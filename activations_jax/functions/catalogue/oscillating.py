@@ -22,7 +22,7 @@ def _gcu_slope(x: Array) -> Array:
 
 gcu = entry(
     "gcu",
-    "x·cos(x)",
+    "x*cos(x)",
     "The growing cosine unit. Noel et al., arXiv:2108.12943.",
     value=x_times_cos,
     slope=_gcu_slope,
@@ -30,7 +30,7 @@ gcu = entry(
 
 squ = entry(
     "squ",
-    "x² + x",
+    "x**2 + x",
     "The shifted quadratic unit. Noel et al., arXiv:2111.04020.",
     value=lambda x: x * (x + 1),
     slope=lambda x: 2 * x + 1,
@@ -38,7 +38,7 @@ squ = entry(
 
 ncu = entry(
     "ncu",
-    "x − x³",
+    "x - x**3",
     "The non-monotonic cubic unit. Noel et al., arXiv:2111.04020.",
     value=lambda x: x * (1 - x) * (1 + x),
     slope=lambda x: 1 - 3 * (x * x),
@@ -67,7 +67,7 @@ def _shifted_sinc(x: Array) -> tuple[Array, Array]:
 
 ssu = entry(
     "ssu",
-    "π·sinc(x − π)",
+    "pi*sinc(x - pi)",
     "The shifted sinc unit. Noel et al., arXiv:2111.04020.",
     value=lambda x: math.pi * _shifted_sinc(x)[0],
     slope=lambda x: math.pi * _shifted_sinc(x)[1],
@@ -84,7 +84,7 @@ def _dsu(x: Array) -> tuple[Array, Array]:
 
 dsu = entry(
     "dsu",
-    "(π/2)·(sinc(x − π) − sinc(x + π))",
+    "pi/2*(sinc(x - pi) - sinc(x + pi))",
     "The decaying sine unit. Noel et al., arXiv:2111.04020.",
     value=lambda x: _dsu(x)[0],
     slope=lambda x: _dsu(x)[1],
@@ -98,7 +98,7 @@ def _asu_slope(x: Array) -> Array:
 
 asu = entry(
     "asu",
-    "x·sin(x)",
+    "x*sin(x)",
     "The amplifying sine unit.",
     value=lambda x: x * sin_cos(x)[0],
     slope=_asu_slope,
@@ -106,7 +106,7 @@ asu = entry(
 
 sine = entry(
     "sine",
-    "sin(omega·x)",
+    "sin(omega*x)",
     "The activation of SIREN. Sitzmann et al., arXiv:2006.09661.",
     value=lambda x, omega: sin_cos(omega * x)[0],
     slope=lambda x, omega: omega * sin_cos(omega * x)[1],
@@ -128,7 +128,7 @@ def _snake_slope(x: Array, a: Array) -> Array:
 
 snake = entry(
     "snake",
-    "x + sin²(a·x)/a",
+    "x + sin(a*x)**2/a",
     "Ziyin et al., arXiv:2006.08195.",
     value=_snake,
     slope=_snake_slope,

@@ -1,7 +1,9 @@
 """Functions made of straight lines."""
 
+import math
 from functools import partial
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -31,7 +33,7 @@ identity = entry(
 
 linear = entry(
     "linear",
-    "slope·x",
+    "slope*x",
     "A stack of linear layers stays linear.",
     value=lambda x, slope: slope * x,
     slope=lambda x, slope: slope,
@@ -41,7 +43,7 @@ linear = entry(
 
 binary_step = entry(
     "binary_step",
-    "1 if x > 0, else 0",
+    "1 if x > 0 else 0",
     "The derivative is 0 everywhere, the jump included, so no gradient passes.",
     value=lambda x: jnp.where(x > 0, 1, jnp.where(x <= 0, 0, x)),
     slope=jnp.zeros_like,
@@ -55,11 +57,23 @@ relu = entry(
     value=positive_part,
     slope=lambda x: x > 0,
     slope_from_output=lambda y: y > 0,
+    extended=entry(
+        "relu",
+        "min(x, max_value) if x > threshold else negative_slope*(x - threshold)",
+        "With Keras's parameters. The derivative is negative_slope at the threshold, and 0 at max_value.",
+        value=lambda x, negative_slope, max_value, threshold: jnp.where(
+            x > threshold, jnp.where(x < max_value, x, max_value), negative_slope * (x - threshold)
+        ),
+        slope=lambda x, negative_slope, max_value, threshold: jnp.where(
+            x > threshold, jnp.where(x < max_value, 1, 0), negative_slope
+        ),
+        defaults={"negative_slope": 0.0, "max_value": math.inf, "threshold": 0.0},
+    ).definition,
 )
 
 leaky_relu = entry(
     "leaky_relu",
-    "x if x > 0, else alpha·x",
+    "x if x > 0 else alpha*x",
     "The derivative at 0 is alpha.",
     value=_leaky,
     slope=_leaky_slope,
@@ -69,12 +83,28 @@ leaky_relu = entry(
 
 prelu = entry(
     "prelu",
-    "x if x > 0, else alpha·x",
+    "x if x > 0 else alpha*x",
     "The derivative at 0 is alpha. He et al., arXiv:1502.01852.",
     value=_leaky,
     slope=_leaky_slope,
     slope_from_output=_leaky_slope,
     defaults={"alpha": learn(0.25)},
+)
+
+
+def _drawn_alpha(x: Array, lower: Array, upper: Array, key: Array | None) -> Array:
+    return lower + (upper - lower) * (0.5 if key is None else jax.random.uniform(key, x.shape, x.dtype))
+
+
+rrelu = entry(
+    "rrelu",
+    "x if x > 0 else (lower + upper)/2*x",
+    "In training, each element's negative slope is drawn uniformly between lower and upper. The derivative "
+    "at 0 is that slope. Xu et al., arXiv:1505.00853.",
+    value=lambda x, **arguments: _leaky(x, _drawn_alpha(x, **arguments)),
+    slope=lambda x, **arguments: _leaky_slope(x, _drawn_alpha(x, **arguments)),
+    defaults={"lower": 1 / 8, "upper": 1 / 3},
+    options=(("key", None),),
 )
 
 relu6 = entry(
@@ -104,16 +134,26 @@ sparse_sigmoid = entry(
 
 hard_tanh = entry(
     "hard_tanh",
-    "clip(x, −1, 1)",
+    "clip(x, -1, 1)",
     "The derivative at ±1 is 0.",
     value=lambda x: clamp(x, 1),
     slope=lambda x: abs(x) < 1,
     slope_from_output=lambda y: abs(y) < 1,
+    extended=entry(
+        "hard_tanh",
+        "clip(x, min_val, max_val)",
+        "With PyTorch's parameters. The derivative at either end is 0.",
+        value=lambda x, min_val, max_val: jnp.where(
+            x <= min_val, min_val, jnp.where(x >= max_val, max_val, x)
+        ),
+        slope=lambda x, min_val, max_val: (x > min_val) & (x < max_val),
+        defaults={"min_val": -1.0, "max_val": 1.0},
+    ).definition,
 )
 
 hard_shrink = entry(
     "hard_shrink",
-    "x if |x| > lambd, else 0",
+    "x if abs(x) > lambd else 0",
     "The derivative at ±lambd is 0.",
     value=lambda x, lambd: jnp.where(abs(x) <= lambd, 0, x),
     slope=lambda x, lambd: abs(x) > lambd,
@@ -124,7 +164,7 @@ hard_shrink = entry(
 
 soft_shrink = entry(
     "soft_shrink",
-    "x − clip(x, −lambd, lambd)",
+    "x - sign(x)*lambd if abs(x) > lambd else 0",
     "The derivative at ±lambd is 0.",
     value=lambda x, lambd: jnp.where(abs(x) <= lambd, 0, x - jnp.where(x < 0, -lambd, lambd)),
     slope=lambda x, lambd: abs(x) > lambd,
@@ -135,7 +175,7 @@ soft_shrink = entry(
 
 threshold = entry(
     "threshold",
-    "x if x > threshold, else value",
+    "x if x > threshold else value",
     "The derivative at the threshold is 0.",
     value=lambda x, threshold, value: jnp.where(x <= threshold, value, x),
     slope=lambda x, threshold, value: x > threshold,

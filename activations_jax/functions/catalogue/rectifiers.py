@@ -30,15 +30,26 @@ SELU_SCALE = 1.0507009873554804934193349852946
 
 softplus = entry(
     "softplus",
-    "ln(1 + exp(x))",
+    "log(1 + exp(x))",
     "Its derivative is the sigmoid.",
     value=log_one_plus_exp,
     slope=logistic,
+    extended=entry(
+        "softplus",
+        "x if beta*x > threshold else softplus(beta*x)/beta",
+        "With PyTorch's parameters.",
+        value=lambda x, beta, threshold: jnp.where(
+            beta * x > threshold, x, log_one_plus_exp(beta * x) / beta
+        ),
+        slope=lambda x, beta, threshold: jnp.where(beta * x > threshold, 1, logistic(beta * x)),
+        defaults={"beta": 1.0, "threshold": 20.0},
+        positive=("beta",),
+    ).definition,
 )
 
 log_sigmoid = entry(
     "log_sigmoid",
-    "ln σ(x)",
+    "log(sigmoid(x))",
     "The same as −softplus(−x).",
     value=lambda x: -log_one_plus_exp(-x),
     slope=lambda x: logistic(-x),
@@ -55,7 +66,7 @@ def _elu_slope(x: Array, alpha: Array | float) -> Array:
 
 elu = entry(
     "elu",
-    "x if x > 0, else alpha·(exp(x) − 1)",
+    "x if x > 0 else alpha*(exp(x) - 1)",
     "Derivatives at 0 are the left-hand ones. Clevert et al., arXiv:1511.07289.",
     value=_elu,
     slope=_elu_slope,
@@ -64,7 +75,7 @@ elu = entry(
 
 selu = entry(
     "selu",
-    "1.0507·elu(x, alpha=1.6733)",
+    f"{SELU_SCALE}*elu(x, alpha={SELU_ALPHA})",
     "Derivatives at 0 are the left-hand ones. Klambauer et al., arXiv:1706.02515.",
     value=lambda x: SELU_SCALE * _elu(x, SELU_ALPHA),
     slope=lambda x: SELU_SCALE * _elu_slope(x, SELU_ALPHA),
@@ -72,7 +83,7 @@ selu = entry(
 
 celu = entry(
     "celu",
-    "x if x > 0, else alpha·(exp(x/alpha) − 1)",
+    "x if x > 0 else alpha*(exp(x/alpha) - 1)",
     "The second derivative at 0 is the left-hand one. Barron, arXiv:1704.07483.",
     value=lambda x, alpha: jnp.where(x > 0, x, alpha * expm1_of_negative(negative_part(x) / alpha)),
     slope=lambda x, alpha: exp_of_negative(negative_part(x) / alpha),
@@ -95,7 +106,7 @@ def _squareplus_slope(x: Array, b: Array) -> Array:
 
 squareplus = entry(
     "squareplus",
-    "(x + √(x² + b))/2",
+    "(x + sqrt(x**2 + b))/2",
     "An algebraic softplus. Barron, arXiv:2112.11687.",
     value=lambda x, b: jnp.where(x < 0, 0, x) + _squareplus_parts(x, b)[1],
     slope=_squareplus_slope,
@@ -105,7 +116,7 @@ squareplus = entry(
 
 sparse_plus = entry(
     "sparse_plus",
-    "0 if x ≤ −1, x if x ≥ 1, else (x + 1)²/4",
+    "x if x >= 1 else max(x + 1, 0)**2/4",
     "The second derivative at ±1 is 0.",
     value=lambda x: jnp.where(x >= 1, x, jnp.square(positive_part(x + 1)) / 4),
     slope=lambda x: jnp.where(x >= 1, 1, positive_part(x + 1) / 2),
@@ -113,7 +124,7 @@ sparse_plus = entry(
 
 squared_relu = entry(
     "squared_relu",
-    "max(x, 0)²",
+    "max(x, 0)**2",
     "The second derivative at 0 is 0. So et al., arXiv:2109.08668.",
     value=lambda x: jnp.square(positive_part(x)),
     slope=lambda x: 2 * positive_part(x),
@@ -141,7 +152,7 @@ def _tanh_shrink(x: Array) -> Array:
 
 tanh_shrink = entry(
     "tanh_shrink",
-    "x − tanh(x)",
+    "x - tanh(x)",
     "Close to x³/3 near 0, where the subtraction is replaced by a series.",
     value=_tanh_shrink,
     slope=lambda x: jnp.where(abs(x) < 1, jnp.square(hyperbolic_tangent(x)), 1 - tanh_slope(x)),

@@ -20,7 +20,7 @@ entry = partial(closed_form, "saturating")
 
 sigmoid = entry(
     "sigmoid",
-    "σ(x) = 1/(1 + exp(−x))",
+    "1/(1 + exp(-x))",
     "The logistic function.",
     value=logistic,
     slope=logistic_slope,
@@ -28,7 +28,7 @@ sigmoid = entry(
 
 tanh = entry(
     "tanh",
-    "tanh(x)",
+    "1 - 2/(1 + exp(2*x))",
     "The hyperbolic tangent.",
     value=hyperbolic_tangent,
     slope=tanh_slope,
@@ -36,7 +36,7 @@ tanh = entry(
 
 arctan = entry(
     "arctan",
-    "arctan(x)",
+    "atan(x)",
     "Bounded by ±π/2.",
     value=inverse_tangent,
     slope=inverse_tangent_slope,
@@ -44,7 +44,7 @@ arctan = entry(
 
 softsign = entry(
     "softsign",
-    "x/(1 + |x|)",
+    "x/(1 + abs(x))",
     "The second derivative at 0 is the right-hand one.",
     value=lambda x: finite(x) / (1 + abs(finite(x))),
     slope=lambda x: jnp.square(1 / (1 + magnitude(x))),
@@ -57,7 +57,7 @@ def _bell(x: Array) -> Array:
 
 gaussian = entry(
     "gaussian",
-    "exp(−x²)",
+    "exp(-x**2)",
     "A radial basis function.",
     value=_bell,
     slope=lambda x: -2 * clamp(x) * _bell(x),

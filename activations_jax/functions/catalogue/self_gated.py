@@ -33,7 +33,7 @@ def _silu_slope(x: Array) -> Array:
 
 silu = entry(
     "silu",
-    "x·σ(x)",
+    "x*sigmoid(x)",
     "Swish with beta fixed at 1. Elfwing et al., arXiv:1702.03118.",
     value=lambda x: gate(x, logistic(x)),
     slope=_silu_slope,
@@ -41,7 +41,7 @@ silu = entry(
 
 swish = entry(
     "swish",
-    "x·σ(beta·x)",
+    "x*sigmoid(beta*x)",
     "Ramachandran et al., arXiv:1710.05941.",
     value=lambda x, beta: gate(x, logistic(beta * x)),
     slope=lambda x, beta: _silu_slope(beta * x),
@@ -66,7 +66,7 @@ def _mish_slope(x: Array) -> Array:
 
 mish = entry(
     "mish",
-    "x·tanh(softplus(x))",
+    "x*tanh(softplus(x))",
     "Misra, arXiv:1908.08681.",
     value=lambda x: gate(x, jnp.divide(*_mish_fraction(x))),
     slope=_mish_slope,
@@ -74,7 +74,7 @@ mish = entry(
 
 gelu = entry(
     "gelu",
-    "x·Φ(x)",
+    "x*(1 + erf(x/sqrt(2)))/2",
     "The exact form. Hendrycks and Gimpel, arXiv:1606.08415.",
     value=lambda x: gate(x, normal_cdf(clamp(x))),
     slope=lambda x: normal_cdf(clamp(x)) + clamp(x) * normal_pdf(clamp(x)),
@@ -92,7 +92,7 @@ def _gelu_tanh_slope(x: Array) -> Array:
 
 gelu_tanh = entry(
     "gelu_tanh",
-    "x·(1 + tanh(√(2/π)·(x + 0.044715·x³)))/2",
+    "x*(1 + tanh(sqrt(2/pi)*(x + 0.044715*x**3)))/2",
     "An approximation of GELU, from the same paper.",
     value=lambda x: gate(x, logistic(x * (_LINEAR + _CUBIC * x * x))),
     slope=lambda x: _gelu_tanh_slope(clamp(x)),
@@ -100,7 +100,7 @@ gelu_tanh = entry(
 
 quick_gelu = entry(
     "quick_gelu",
-    "x·σ(1.702·x)",
+    "x*sigmoid(1.702*x)",
     "A rougher approximation of GELU, from the same paper.",
     value=lambda x: gate(x, logistic(1.702 * x)),
     slope=lambda x: _silu_slope(1.702 * x),
@@ -108,7 +108,7 @@ quick_gelu = entry(
 
 hard_silu = entry(
     "hard_silu",
-    "x·hard_sigmoid(x)",
+    "x*hard_sigmoid(x)",
     "Also called hard swish. The derivative is 0 at −3 and 1 at 3. Howard et al., arXiv:1905.02244.",
     value=lambda x: gate(x, (clamp(x, 3) + 3) / 6),
     slope=lambda x: jnp.where(abs(x) >= 3, jnp.where(x > 0, 1, 0), (x + 1.5) / 3),
@@ -116,7 +116,7 @@ hard_silu = entry(
 
 hard_mish = entry(
     "hard_mish",
-    "x·clip(x + 2, 0, 2)/2",
+    "x*clip(x + 2, 0, 2)/2",
     "The derivative at −2 is 0, and so is the second derivative at 0.",
     value=lambda x: gate(x, jnp.clip(x + 2, 0, 2) / 2),
     slope=lambda x: jnp.where(x <= -2, 0, jnp.where(x >= 0, 1, x + 1)),
@@ -124,7 +124,7 @@ hard_mish = entry(
 
 lisht = entry(
     "lisht",
-    "x·tanh(x)",
+    "x*tanh(x)",
     "Roy et al., arXiv:1901.05894.",
     value=lambda x: x * hyperbolic_tangent(x),
     slope=lambda x: hyperbolic_tangent(x) + clamp(x) * tanh_slope(x),
@@ -146,7 +146,7 @@ def _serf_slope(x: Array) -> Array:
 
 serf = entry(
     "serf",
-    "x·erf(softplus(x))",
+    "x*erf(softplus(x))",
     "Nag and Bhattacharyya, arXiv:2108.09598.",
     value=lambda x: gate(x, jax.lax.erf(log_one_plus_exp(x))),
     slope=lambda x: _serf_slope(clamp(x)),
@@ -161,8 +161,8 @@ def _tanh_exp_slope(x: Array) -> Array:
 
 tanh_exp = entry(
     "tanh_exp",
-    "x·tanh(exp(x))",
-    "Liu and Di, arXiv:2003.09855.",
+    "x*tanh(exp(x))",
+    "Liu and Di, arXiv:2003.09855. Also called TeLU.",
     value=lambda x: gate(x, hyperbolic_tangent(jnp.exp(x))),
     slope=_tanh_exp_slope,
 )
@@ -177,7 +177,7 @@ def _logish_slope(x: Array) -> Array:
 
 logish = entry(
     "logish",
-    "x·ln(1 + σ(x))",
+    "x*log(1 + sigmoid(x))",
     "Its slope tends to ln 2 on the right.",
     value=lambda x: gate(x, log1p_of_fraction(logistic(x))),
     slope=_logish_slope,

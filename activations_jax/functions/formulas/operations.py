@@ -1,48 +1,86 @@
-"""Everything that a formula may use besides the catalogue."""
+"""The table of all that a formula can do: how each operation is computed, differentiated and written."""
 
-import ast
+import functools
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from activations_jax.functions.activation import Activation
+from activations_jax.functions.catalogue import CATALOGUE
 from activations_jax.functions.catalogue.approximations import sin_cos
 from activations_jax.functions.catalogue.building_blocks import polynomial
 from activations_jax.functions.catalogue.oscillating import SINC_SERIES
+from activations_jax.functions.definition import Definition
 
 
-class Operation(NamedTuple):
-    on_numbers: Callable[..., Any]  # for the constant parts, in float64 and without starting a backend
+@dataclass(frozen=True, eq=False)
+class Operation:
+    """One row of the table. `tangent` and `formula` are formulas themselves, in the names of the `inputs`."""
+
+    name: str
+    inputs: tuple[str, ...]
     on_arrays: Callable[..., Array]
-    arguments: int = 1
+    on_numbers: Callable[..., Any] | None = None  # in NumPy, so that reading a formula starts no backend
+    tangent: str = (
+        ""  # the change of the result y as inputs change by da, db, …; if empty, `partial` gives it
+    )
+    formula: str = ""  # the same function in simpler operations, which shows where its kinks are
+    operator: str = ""  # how it is written, if not as a call
+    entry: Definition | None = None  # for a function of the catalogue
+
+    @property
+    def elementwise(self) -> bool:
+        return self.entry is None or self.entry.elementwise
 
 
-def _same(name: str, arguments: int = 1) -> Operation:
-    return Operation(getattr(np, name), getattr(jnp, name), arguments)
+@functools.cache
+def partial(operation: Operation, index: int) -> Operation:
+    """The derivative in one input, by JAX. It is for operations whose own code is safe to differentiate."""
+
+    def on_arrays(*inputs: Any) -> Array:
+        def along(moving: Array) -> Array:
+            return operation.on_arrays(*inputs[:index], moving, *inputs[index + 1 :])
+
+        return jax.jvp(along, (inputs[index],), (jnp.ones_like(inputs[index]),))[1]
+
+    return Operation(f"{operation.name}_{operation.inputs[index]}", operation.inputs, on_arrays)
 
 
-def _comparison(name: str) -> Operation:
+@functools.cache
+def of_entry(entry: Definition) -> Operation:
+    """A function of the catalogue. Its inputs are x, the parameters, and any axis or key."""
+    names = [name for name, _ in entry.defaults + entry.options]
+
+    def on_arrays(x: Array, *values: Any) -> Array:
+        given = {name: int(v) if name == "axis" else v for name, v in zip(names, values, strict=True)}
+        return Activation(entry).forward_mode(x, **given)
+
+    formula = entry.formula if entry.elementwise else ""
+    return Operation(entry.name, ("x", *names), on_arrays, formula=formula, entry=entry)
+
+
+def _row(name: str, tangent: str, inputs: str = "a", **fields: Any) -> Operation:
+    """An operation that NumPy and JAX compute under this name, unless `fields` say otherwise."""
+    shared: dict[str, Any] = {"on_arrays": getattr(jnp, name, None), "on_numbers": getattr(np, name, None)}
+    return Operation(name, tuple(inputs), tangent=tangent, **shared | fields)
+
+
+def _condition(name: str, operator: str, inputs: str = "ab") -> Operation:
     """Gives 1 or 0, so that x*(x>0) works."""
-    return Operation(getattr(np, name), lambda a, b: jnp.where(getattr(jnp, name)(a, b), 1.0, 0.0), 2)
+    holds = getattr(jnp, name)
+    return _row(name, "0", inputs, operator=operator, on_arrays=lambda *a: jnp.where(holds(*a), 1.0, 0.0))
 
 
 def _power(base: Any, exponent: Any) -> Array:
-    # A whole exponent becomes repeated multiplication, which is faster and has every derivative at 0.
+    # A whole exponent becomes repeated multiplication, which is faster.
     whole = isinstance(exponent, float) and exponent.is_integer() and abs(exponent) <= 64
     return jnp.power(base, int(exponent) if whole else exponent)
-
-
-# jnp.maximum averages the two slopes at a tie. These take one of them, as the catalogue does at a kink.
-def _larger(a: Any, b: Any) -> Array:
-    return jnp.where((a > b) | jnp.isnan(a), a, b)
-
-
-def _smaller(a: Any, b: Any) -> Array:
-    return jnp.where((a < b) | jnp.isnan(a), a, b)
 
 
 def _sinc(x: Any) -> Array:
@@ -52,36 +90,77 @@ def _sinc(x: Any) -> Array:
     return jnp.where(near, series, sin_cos(x)[0] / jnp.where(near, 1, x))
 
 
+_ERF_SLOPE = "(2/sqrt(pi)*exp(-a**2))"
+
+_ROWS = (
+    _row("add", "da + db", "ab", operator="{}+{}"),
+    _row("subtract", "da - db", "ab", operator="{}-{}"),
+    _row("multiply", "da*b + a*db", "ab", operator="{}*{}"),
+    _row("divide", "da/b - db*(y/b)", "ab", operator="{}/{}"),
+    _row("pow", "da*(b*a**(b - 1)) + db*(y*log(a))", "ab", operator="{}**{}", on_arrays=_power),
+    _row("negative", "-da", operator="-{}"),
+    _row("square", "da*(2*a)"),
+    _row("reciprocal", "-da*y**2"),
+    _row("sqrt", "da/(2*y)"),
+    _row("rsqrt", "-da*(y**3/2)", on_arrays=jax.lax.rsqrt, on_numbers=lambda a: 1 / np.sqrt(a)),
+    _row("cbrt", "da/(3*y**2)"),
+    _row("exp", "da*y"),
+    _row("expm1", "da*exp(a)"),
+    _row("log", "da/a"),
+    _row("log1p", "da/(1 + a)"),
+    _row("log2", "da/a/log(2)"),
+    _row("log10", "da/a/log(10)"),
+    _row("logaddexp", "da*sigmoid(a - b) + db*sigmoid(b - a)", "ab"),
+    _row("sin", "da*cos(a)", on_arrays=lambda a: sin_cos(a)[0]),
+    _row("cos", "-da*sin(a)", on_arrays=lambda a: sin_cos(a)[1]),
+    _row("tan", "da*(1 + y**2)"),
+    _row("sinc", "", on_arrays=_sinc, on_numbers=lambda a: np.sinc(a / math.pi)),
+    _row("asin", "da/sqrt((1 - a)*(1 + a))"),
+    _row("acos", "-da/sqrt((1 - a)*(1 + a))"),
+    _row("atan", "da/(1 + a**2)"),
+    _row("sinh", "da*cosh(a)"),
+    _row("cosh", "da*sinh(a)"),
+    _row("sech", "-da*(y*tanh(a))", on_arrays=lambda a: 1 / jnp.cosh(a), on_numbers=lambda a: 1 / np.cosh(a)),
+    _row("asinh", "da/cosh(y)"),
+    _row("acosh", "da/sinh(y)"),
+    _row("atanh", "da/((1 - a)*(1 + a))"),
+    _row("erf", f"da*{_ERF_SLOPE}", on_arrays=jax.lax.erf, on_numbers=np.vectorize(math.erf)),
+    _row("erfc", f"-da*{_ERF_SLOPE}", on_arrays=jax.lax.erfc, on_numbers=np.vectorize(math.erfc)),
+    _condition("greater", "{}>{}"),
+    _condition("greater_equal", "{}>={}"),
+    _condition("less", "{}<{}"),
+    _condition("less_equal", "{}<={}"),
+    _condition("equal", "{}=={}"),
+    _condition("not_equal", "{}!={}"),
+    _condition("logical_and", "{} and {}"),
+    _condition("logical_or", "{} or {}"),
+    _condition("logical_not", "not {}", "a"),
+    _row("where", "db if a else dc", "abc", operator="{1} if {0} else {2}"),
+    # These are differentiated through their formulas. The terms added to a step are 0 but for its left limit.
+    _row("abs", "", formula="a if a > 0 else -a"),
+    _row("sign", "", formula="(a > 0) - (a < 0)"),
+    _row("max", "", "ab", formula="a if a > b else b", on_arrays=jnp.maximum, on_numbers=np.maximum),
+    _row("min", "", "ab", formula="a if a < b else b", on_arrays=jnp.minimum, on_numbers=np.minimum),
+    _row("clip", "", "abc", formula="min(max(a, b), c)"),
+    _row("floor", "0", formula="floor(a) - (a < floor(a))"),
+    _row("ceil", "0", formula="ceil(a) + (a > ceil(a))"),
+    _row("round", "0", formula="round(a) + (a - round(a) > 0.5) - (a - round(a) < -0.5)"),
+)
+
+FUNCTIONS = {row.name: row for row in _ROWS}
+OPERATIONS = FUNCTIONS | {name: of_entry(entry.definition) for name, entry in CATALOGUE.items()}
 CONSTANTS = {"pi": math.pi, "e": math.e}
-
-OPERATORS: dict[type, Operation] = {
-    ast.Add: _same("add", 2),
-    ast.Sub: _same("subtract", 2),
-    ast.Mult: _same("multiply", 2),
-    ast.Div: _same("divide", 2),
-    ast.Pow: Operation(np.power, _power, 2),
-    ast.USub: _same("negative"),
-    ast.UAdd: _same("positive"),
-    ast.Gt: _comparison("greater"),
-    ast.GtE: _comparison("greater_equal"),
-    ast.Lt: _comparison("less"),
-    ast.LtE: _comparison("less_equal"),
+# A spec keeps these as they were typed.
+SYNONYMS = {"ln": "log", "maximum": "max", "minimum": "min"} | {
+    f"arc{name}": f"a{name}" for name in ("sin", "cos", "sinh", "cosh", "tanh")
 }
 
-_AS_IN_NUMPY = "abs sign sqrt cbrt square exp expm1 log log1p log2 log10 tan sinh cosh floor ceil round"
-_INVERSES = "asin acos atan asinh acosh atanh arcsin arccos arcsinh arccosh arctanh"
-
-FUNCTIONS = {name: _same(name) for name in f"{_AS_IN_NUMPY} {_INVERSES}".split()} | {
-    "ln": _same("log"),
-    "sin": Operation(np.sin, lambda x: sin_cos(x)[0]),
-    "cos": Operation(np.cos, lambda x: sin_cos(x)[1]),
-    "sinc": Operation(lambda x: np.sinc(x / math.pi), _sinc),
-    "erf": Operation(math.erf, jax.lax.erf),
-    "erfc": Operation(math.erfc, jax.lax.erfc),
-    "pow": OPERATORS[ast.Pow],
-    "max": Operation(np.maximum, _larger, 2),
-    "min": Operation(np.minimum, _smaller, 2),
-    "clip": Operation(np.clip, lambda x, low, high: _smaller(_larger(x, low), high), 3),
-    "where": _same("where", 3),
-}
-FUNCTIONS |= {"maximum": FUNCTIONS["max"], "minimum": FUNCTIONS["min"]}
+# In a derivative, a factor that is zero wins over one that has overflowed or is outside its domain.
+TIMES = replace(
+    FUNCTIONS["multiply"],
+    on_arrays=lambda a, b: jnp.where((a == 0) | (b == 0), 0, a * b),
+)
+OVER = replace(
+    FUNCTIONS["divide"],
+    on_arrays=lambda a, b: jnp.where((a == 0) | (abs(b) == math.inf), 0, a / b),
+)

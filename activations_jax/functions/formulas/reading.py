@@ -1,181 +1,181 @@
-"""Turns a formula's syntax tree into a function. Only the nodes and names handled here have any meaning."""
+"""From a formula's syntax to its tree. Only the syntax and the names handled here have any meaning."""
 
 import ast
+import functools
+import itertools
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Any
 
-import jax.numpy as jnp
-import numpy as np
-from jax import Array
-
-from activations_jax.errors import UsageError, unknown
+from activations_jax.errors import unknown
 from activations_jax.functions.activation import Activation
 from activations_jax.functions.catalogue import CATALOGUE
-from activations_jax.functions.definition import Definition, Function, Parameters
-from activations_jax.functions.formulas.notation import Source, canonical
-from activations_jax.functions.formulas.operations import CONSTANTS, FUNCTIONS, OPERATORS, Operation
+from activations_jax.functions.formulas.notation import MISSING_PRODUCT, Source
+from activations_jax.functions.formulas.operations import CONSTANTS, FUNCTIONS, OPERATIONS, SYNONYMS, of_entry
+from activations_jax.functions.formulas.tree import Node, X, apply, leaf
 from activations_jax.functions.parameters import Learn, learn
 
-# A part of a formula: a number, or a function of the values of x and the learned parameters.
-Term = float | Callable[[dict[str, Array]], Array]
+KEY = "key"  # starts the names of the variables that hold PRNG keys, one for each random call
+
+_ARITHMETIC = {ast.Add: "add", ast.Sub: "subtract", ast.Mult: "multiply", ast.Div: "divide", ast.Pow: "pow"}
+_COMPARISONS = {
+    ast.Gt: "greater",
+    ast.GtE: "greater_equal",
+    ast.Lt: "less",
+    ast.LtE: "less_equal",
+    ast.Eq: "equal",
+    ast.NotEq: "not_equal",
+}
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Formula(Definition):
-    value: Function = field(compare=False)  # the name is the whole formula, so it decides equality
-
-    def forward(self, x: Array, parameters: Parameters) -> Array:
-        return self.reverse(x, parameters)  # it is built from the forward-mode twins
-
-
-def _evaluate(term: Term, values: dict[str, Array]) -> Any:
-    return term(values) if callable(term) else term
+@functools.cache
+def template(text: str) -> Node:
+    """A formula of the table of operations or of the catalogue, in which any name is a variable."""
+    source = Source(text)
+    return Reader(source, free_names=True).term(source.tree)
 
 
 class Reader:
-    """Reads the nodes of one source, and collects the learned parameters as p1, p2, … from left to right."""
+    """Reads the syntax of one source, and collects the learned parameters as p1, p2, …"""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, free_names: bool = False) -> None:
         self.source = source
+        self.free_names = free_names
         self.learned: dict[str, Learn] = {}
-        self.elementwise = True
+        self._keys = (leaf(f"{KEY}{number}") for number in itertools.count(1))
 
-    def formula(self, node: ast.expr) -> Activation:
-        term = self.term(node)
-        if not any(isinstance(part, ast.Name) and part.id == "x" for part in ast.walk(node)):
-            raise self.source.error(node, "A formula must use x. To set a parameter, name it: elu(alpha=2).")
-
-        def value(x: Array, **parameters: Array) -> Array:
-            arrays = {name: jnp.asarray(value, x.dtype) for name, value in parameters.items()}
-            return _evaluate(term, {"x": x, **arrays})
-
-        return Activation(
-            _Formula(
-                name=canonical(node),
-                formula=canonical(node),
-                family="formula",
-                notes="Differentiated by autodiff.",
-                value=value,
-                defaults=tuple(self.learned.items()),
-                elementwise=self.elementwise,
-            )
-        )
+    def term(self, node: ast.expr) -> Node:
+        tree = self._term(node)
+        if tree.number is not None and not math.isfinite(tree.number):
+            raise self.source.error(node, f"This is {tree.number}, not a finite number.")
+        return tree
 
     def configured(self, activation: Activation, keywords: list[ast.keyword]) -> Activation:
         """`activation` with settings such as alpha=1/3 or alpha=learn(1)."""
         for keyword in keywords:
-            value = self._setting(keyword.value)
+            value = self.setting(keyword.value)
             if keyword.arg == "axis" and isinstance(value, float) and value.is_integer():
                 value = int(value)
-            activation = self._at(keyword, activation.with_settings, **{keyword.arg or "**": value})
+            activation = self.source.at(keyword, activation.with_settings, **{keyword.arg or "**": value})
         return activation
 
-    def term(self, node: ast.expr) -> Term:
-        match node:
-            case ast.Constant(value=int() | float() as number) if not isinstance(number, bool):
-                return self._finite(node, float, str(number))
-            case ast.Name(id="x"):
-                return lambda values: values["x"]
-            case ast.Name(id=name) if name in CONSTANTS:
-                return CONSTANTS[name]
-            case ast.Name(id=name) if name in CATALOGUE or name in FUNCTIONS:
-                raise self.source.error(node, f"{name} needs an argument, as in {name}(x).")
-            case ast.Name(id=name):
-                hint = "The input is x. Write a parameter as a number, or as learn(start)."
-                raise self.source.error(node, f"Unknown name {name!r}. {hint}")
-            case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]) if type(op) in OPERATORS:
-                return self._operation(node, OPERATORS[type(op)], [left, right])
-            case ast.UnaryOp(sign, operand) if type(sign) in OPERATORS:
-                return self._operation(node, OPERATORS[type(sign)], [operand])
-            case ast.IfExp(test, body, orelse):
-                return self._operation(node, FUNCTIONS["where"], [test, body, orelse])
-            case ast.Call(func=ast.Name(id=name)):
-                return self._call(node, name)
-            case ast.Attribute() | ast.Call(func=ast.Attribute()):
-                raise self.source.error(
-                    node, "Names have no prefix in a formula: write cos(x), not jnp.cos(x)."
-                )
-            case ast.Call():
-                raise self.source.error(node, "Write every product with *, as in 2*(x+1).")
-            case ast.Tuple():
-                raise self.source.error(node, "One activation is expected here, not a list.")
-        allowed = "x, numbers, + - * / **, single comparisons, if-else and calls of functions"
-        raise self.source.error(node, f"A formula may only hold {allowed}.")
-
-    def _call(self, node: ast.Call, name: str) -> Term:
-        if name == "learn":
-            return self._parameter(self._learn(node))
-        if name in CATALOGUE:
-            return self._catalogue_call(node, CATALOGUE[name])
-        if name == "x" or name in CONSTANTS:
-            raise self.source.error(node, f"Write every product with *, as in {name}*(x+1).")
-        if name == "gated":
-            raise self.source.error(node, "gated takes one activation and stands alone, as in gated(mish).")
-        if name not in FUNCTIONS:
-            raise self.source.error(
-                node.func, str(unknown("function", name, [*CATALOGUE, *FUNCTIONS, "learn"]))
-            )
-        operation = FUNCTIONS[name]
-        if node.keywords or len(node.args) != operation.arguments:
-            raise self.source.error(node, f"{name} takes {operation.arguments} argument(s), without names.")
-        return self._operation(node, operation, node.args)
-
-    def _catalogue_call(self, node: ast.Call, activation: Activation) -> Term:
-        if len(node.args) != 1:
-            raise self.source.error(node, f"{activation.name} takes one input, and its parameters by name.")
-        argument = self.term(node.args[0])
-        activation = self.configured(activation, node.keywords)
-        self.elementwise &= activation.elementwise
-        learned = {name: self._parameter(value) for name, value in activation.learned.items()}
-        return lambda values: activation.forward_mode(
-            jnp.asarray(_evaluate(argument, values), values["x"].dtype),
-            **{name: _evaluate(term, values) for name, term in learned.items()},
-        )
-
-    def _operation(self, node: ast.expr, operation: Operation, arguments: list[ast.expr]) -> Term:
-        terms = [self.term(argument) for argument in arguments]
-        if any(callable(term) for term in terms):
-            return lambda values: operation.on_arrays(*(_evaluate(term, values) for term in terms))
-        return self._finite(node, operation.on_numbers, *terms)
-
-    def _finite(self, node: ast.expr, function: Function, *arguments: Any) -> float:
-        with np.errstate(all="ignore"):
-            number = float(function(*arguments))
-        if not math.isfinite(number):
-            raise self.source.error(node, f"This is {number}, not a finite number.")
-        return number
-
-    def _parameter(self, value: Learn) -> Term:
-        name = f"p{len(self.learned) + 1}"
-        self.learned[name] = value
-        return lambda values: values[name]
-
-    def _setting(self, node: ast.expr) -> Any:
+    def setting(self, node: ast.expr) -> Any:
         match node:
             case ast.Call(func=ast.Name(id="learn")):
                 return self._learn(node)
             case ast.Constant(value=str(word)) | ast.Name(id="channel" | "layer" | "element" as word):
                 return word  # bare too, since a shell strips the quotes from per="layer"
-        term = self.term(node)
-        if callable(term):
+        number = self.term(node).number
+        if number is None:
             raise self.source.error(node, "A setting must be a number or learn(start).")
-        return term
+        return number
+
+    def call(self, activation: Activation, argument: Node) -> Node:
+        """The tree for a function of the catalogue, with its settings."""
+        values = {
+            name: self._parameter(value) if isinstance(value, Learn) else leaf(value)
+            for name, value in activation.parameters.items()
+        }
+        if "steepness" in values:
+            argument = apply("multiply", values.pop("steepness"), argument)
+        settings = dict(activation.definition.options + activation.settings)
+        for name, _ in activation.definition.options:
+            values[name] = next(self._keys) if name == "key" else leaf(settings[name])
+        return apply(of_entry(activation.definition), argument, *values.values())
+
+    def _term(self, node: ast.expr) -> Node:
+        match node:
+            case ast.Constant(value=int() | float() as number) if not isinstance(number, bool):
+                return leaf(float(str(number)))  # through text, a huge integer becomes inf and does not raise
+            case ast.Name(id=name) if name == X.name or name in CONSTANTS or self.free_names:
+                return leaf(name)
+            case ast.Name(id=name) if name in OPERATIONS or name in SYNONYMS:
+                raise self.source.error(node, f"{name} needs an argument, as in {name}(x).")
+            case ast.Name(id=name):
+                hint = "The input is x. Write a parameter as a number, or as learn(start)."
+                raise self.source.error(node, f"Unknown name {name!r}. {hint}")
+            case ast.BinOp(left, op, right) if type(op) in _ARITHMETIC:
+                return apply(_ARITHMETIC[type(op)], self.term(left), self.term(right))
+            case ast.UnaryOp(ast.UAdd(), operand):
+                return self.term(operand)
+            case ast.UnaryOp(ast.USub(), operand):
+                return apply("negative", self.term(operand))
+            case ast.IfExp(test, body, orelse):
+                return apply("where", self.term(test), self.term(body), self.term(orelse))
+            case ast.Call(func=ast.Name(id=name)) if name != X.name and name not in CONSTANTS:
+                return self._function(node, name)
+            case ast.Call():
+                raise self.source.error(node, MISSING_PRODUCT)
+            case ast.Tuple():
+                raise self.source.error(node, "One activation is expected here, not a list.")
+            case ast.List():
+                cause = "A list of values is a sweep, which stands for several activations."
+                raise self.source.error(node, f"{cause} Only one is expected here: choose a value.")
+        if condition := self._condition(node):
+            return condition
+        allowed = "x, numbers, + - * / **, comparisons, and, or, if-else and calls of functions"
+        raise self.source.error(node, f"A formula may only hold {allowed}.")
+
+    def _condition(self, node: ast.expr) -> Node | None:
+        match node:
+            case ast.Compare(left, signs, others) if all(type(sign) in _COMPARISONS for sign in signs):
+                sides = itertools.pairwise([self.term(side) for side in [left, *others]])
+                terms = [apply(_COMPARISONS[type(sign)], *next(sides)) for sign in signs]
+                return _joined("logical_and", terms)
+            case ast.UnaryOp(ast.Not() | ast.Invert(), operand):
+                return apply("logical_not", *self._conditions([operand]))
+            case ast.BoolOp(op, operands):
+                return _joined(
+                    "logical_and" if isinstance(op, ast.And) else "logical_or", self._conditions(operands)
+                )
+            case ast.BinOp(left, ast.BitAnd() | ast.BitOr() as op, right):
+                name = "logical_and" if isinstance(op, ast.BitAnd) else "logical_or"
+                return apply(name, *self._conditions([left, right]))
+        return None
+
+    def _conditions(self, nodes: list[ast.expr]) -> list[Node]:
+        """In Python, `x and 2` and `x>0 & x<1` do not mean what they seem to, so they are refused."""
+        found = []
+        for node in nodes:
+            if not (condition := self._condition(node)):
+                raise self.source.error(node, "A comparison is expected here, as in (x>0) and (x<1).")
+            found.append(condition)
+        return found
+
+    def _function(self, node: ast.Call, name: str) -> Node:
+        if name == "learn":
+            return self._parameter(self._learn(node))
+        if name == "gated":
+            raise self.source.error(node, "gated takes one activation and stands alone, as in gated(mish).")
+        if name in CATALOGUE:
+            if len(node.args) != 1:
+                raise self.source.error(node, f"{name} takes one input, and its parameters by name.")
+            argument = self.term(node.args[0])
+            return self.call(self.configured(CATALOGUE[name], node.keywords), argument)
+        operation = FUNCTIONS.get(SYNONYMS.get(name, name))
+        if not operation:
+            raise self.source.error(
+                node.func, str(unknown("function", name, [*OPERATIONS, *SYNONYMS, "learn"]))
+            )
+        count = len(operation.inputs)
+        takes_more = operation.name in ("max", "min") and len(node.args) > count
+        if node.keywords or not (len(node.args) == count or takes_more):
+            raise self.source.error(node, f"{name} takes {count} argument(s), without names.")
+        terms = [self.term(argument) for argument in node.args]
+        return _joined(operation.name, terms) if takes_more else apply(operation, *terms)
+
+    def _parameter(self, value: Learn) -> Node:
+        name = f"p{len(self.learned) + 1}"
+        self.learned[name] = value
+        return leaf(name)
 
     def _learn(self, node: ast.Call) -> Learn:
-        arguments = [self._setting(argument) for argument in node.args]
-        keywords = {keyword.arg or "**": self._setting(keyword.value) for keyword in node.keywords}
+        arguments = [self.setting(argument) for argument in node.args]
+        keywords = {keyword.arg or "**": self.setting(keyword.value) for keyword in node.keywords}
         try:
-            return self._at(node, learn, *arguments, **keywords)
+            return self.source.at(node, learn, *arguments, **keywords)
         except TypeError:
             raise self.source.error(node, "Write learn(start), with per= and above= if needed.") from None
 
-    def _at(
-        self, node: ast.expr | ast.keyword, function: Function, /, *arguments: Any, **keywords: Any
-    ) -> Any:
-        """Calls `function`, and points at `node` if it objects."""
-        try:
-            return function(*arguments, **keywords)
-        except UsageError as error:
-            raise self.source.error(node, str(error)) from None
+
+def _joined(name: str, terms: list[Node]) -> Node:
+    return functools.reduce(functools.partial(apply, name), terms)
