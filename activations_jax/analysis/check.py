@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import jax
 
-from activations_jax.analysis import check_derivatives, check_ranges
+from activations_jax.analysis import check_derivatives, check_notes, check_ranges
 from activations_jax.analysis.check_subject import Fault, Subject
 from activations_jax.analysis.check_transforms import Transforms
 from activations_jax.analysis.sampling import what_it_raises
@@ -16,10 +16,11 @@ from activations_jax.functions import Activation, get
 
 @dataclass(frozen=True)
 class CheckReport:
-    """The outcome of each check by name: None where it passed."""
+    """The outcome of each check by name: None where it passed. Notes on a formula fail nothing."""
 
     spec: str
     outcomes: Mapping[str, Fault | None]
+    notes: tuple[str, ...] = ()
 
     @property
     def faults(self) -> dict[str, Fault]:
@@ -36,7 +37,7 @@ class CheckReport:
             f"  FAIL  {name}: {fault.message}." if fault else f"  ok    {name}"
             for name, fault in self.outcomes.items()
         ]
-        return "\n".join([f"{self.spec} {verdict} checks", *lines])
+        return "\n".join([f"{self.spec} {verdict} checks", *lines, *(f"Note: {n}." for n in self.notes)])
 
 
 class CheckFailed(AssertionError):
@@ -75,7 +76,8 @@ def check(spec: str | Activation | Callable[..., jax.Array]) -> CheckReport:
     if not subject.parameters:
         del checks["parameter gradients"]
     with jax.enable_x64(True):
-        report = CheckReport(activation.spec, {name: _outcome(run) for name, run in checks.items()})
+        outcomes = {name: _outcome(run) for name, run in checks.items()}
+    report = CheckReport(activation.spec, outcomes, check_notes.notes(activation))
     if not report.passed:
         raise CheckFailed(report)
     return report

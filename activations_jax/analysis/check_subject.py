@@ -44,7 +44,9 @@ class Subject:
 
     @property
     def parameters(self) -> dict[str, float]:
-        return {name: start_of(value) for name, value in self.activation.parameters.items()}
+        """Those that can move, as a bound at infinity cannot."""
+        starts = {name: start_of(value) for name, value in self.activation.parameters.items()}
+        return {name: start for name, start in starts.items() if np.isfinite(start)}
 
     def input_at(self, t: jax.Array | np.ndarray) -> jax.Array | np.ndarray:
         if self.activation.elementwise:

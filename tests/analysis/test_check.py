@@ -3,8 +3,10 @@ import jax.numpy as jnp
 import pytest
 
 from activations_jax.analysis.check import CheckFailed, check
+from activations_jax.analysis.check_notes import notes
 from activations_jax.errors import UsageError
-from activations_jax.functions import define, learn, names
+from activations_jax.functions import define, get, learn, names
+from tests.functions.unoptimised import quick_compilation  # noqa: F401
 
 
 def faults_of(spec):
@@ -40,6 +42,7 @@ def test_the_catalogue_passes(name):
         "exp(x)*sin(x) + x**3",  # overflows for real
         "abs(x + 1) - abs(x - 1)",  # cancels
         "softmax(axis=2)",
+        "relu(negative_slope=0.1)",  # its max_value is infinite
         lambda x: x * jax.nn.sigmoid(x.astype(jnp.float32)).astype(x.dtype),  # never better than float32
         lambda x: x * jnp.cos(3 * x),  # rounds at every step in half precision
         "x*(1 + tanh(clip(x, -9, 9)**3/20))",  # its derivatives end in rounding noise
@@ -77,9 +80,39 @@ def test_a_wrong_second_derivative():
 
 
 def test_a_nan_from_an_unused_branch():
-    fault = faults_of("where(x > 0, x, exp(x) - 1)")["finite results"]
+    fault = faults_of(define(lambda x: jnp.where(x > 0, x, jnp.exp(x) - 1)))["finite results"]
     assert fault.x == 89  # exp overflows float32 at 88.7
     assert "float32 derivative is nan" in fault.message
+
+
+def test_as_a_formula_it_passes_with_a_warning_about_other_libraries():
+    exact, elsewhere = check("where(x > 0, x, exp(x) - 1)").notes
+    assert "catalogue's elu is" in exact
+    assert "plain JAX gives NaN at x = 89" in elsewhere
+
+
+def test_an_overflow_in_a_formula_still_fails_and_has_a_remedy():
+    with pytest.raises(CheckFailed, match=r"(?s)x = 89, the float32 value is inf.*catalogue's softplus is"):
+        check("log(1+exp(x))")
+
+
+@pytest.mark.parametrize(
+    ("spec", "expected"),
+    [
+        ("0.5*x*(1+erf(x/sqrt(2)))", ["catalogue's gelu is"]),
+        ("0.5*x*(1+tanh(0.79788456*(x+0.044715*x**3)))", ["catalogue's gelu_tanh is"]),
+        ("x/(1+exp(-2*x))", ["catalogue's swish(beta=2) is", "x = -45"]),
+        ("log(exp(learn(2)*x)+1)+sin(x)/2", ["softplus(learn(2)*x)+sin(x)/2 is the same"]),
+        ("min(softplus(x),1000)", []),  # softplus, but only on ordinary inputs
+        ("sqrt(max(x,0))", ["x = -1"]),
+        ("sqrt(relu(x))", []),  # the relu of JAX and of PyTorch chooses, and does not multiply
+        ("log(x)", []),  # no better here
+    ],
+)
+def test_notes_on_a_formula(spec, expected):
+    found = notes(get(spec))
+    assert len(found) == len(expected)
+    assert all(words in note for words, note in zip(expected, found, strict=True))
 
 
 @pytest.mark.parametrize(
