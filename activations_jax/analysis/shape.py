@@ -6,7 +6,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from activations_jax.analysis import landmarks
-from activations_jax.analysis.landmarks import CORE, EVERYWHERE, FARTHEST, REACH, TAIL, Function, Interval
+from activations_jax.analysis.landmarks import (
+    CORE,
+    EVERYWHERE,
+    FARTHEST,
+    REACH,
+    STEP,
+    TAIL,
+    Function,
+    Interval,
+)
 from activations_jax.analysis.sampling import curve
 from activations_jax.functions import Activation
 
@@ -74,9 +83,7 @@ def shape(activation: Activation) -> Shape:
     # XOR's two classes give pre-activations b ± u and b ± v, so whether f > 0 must change twice along x.
     off_zeros = (core != 0) | _within(CORE, zero_intervals)
     crosses_twice = np.count_nonzero(np.diff(core[~np.isnan(core) & off_zeros] > 0)) >= 2
-    touches = any(
-        (f(np.add(x, [-landmarks.STEP, landmarks.STEP])) > 0).all() for x in zeros[:: len(zeros) // 16 + 1]
-    )
+    touches = any((f(np.add(x, [-STEP, STEP])) > 0).all() for x in zeros[:: len(zeros) // 16 + 1])
 
     return Shape(
         minimum=replace(lowest, value=0 - lowest.value),
@@ -128,7 +135,7 @@ def _zeros(
     depth = np.abs(f(x))
     still_falling = depth < 0.2 * np.abs(f(x + np.array([[-1e-8], [1e-8]]))).min(axis=0)  # as a cube root is
     x = landmarks.distinct(x[(depth <= 1e-8 * walls) | (still_falling & (depth <= 0.01 * walls))])
-    margins = tuple((low - landmarks.STEP, high + landmarks.STEP) for low, high in intervals)
+    margins = tuple((low - STEP, high + STEP) for low, high in intervals)
     return tuple(x[~_within(x, margins)].tolist()), intervals
 
 
@@ -146,21 +153,27 @@ def _highest(f: Function) -> Bound:
     if top == math.inf or _keeps_growing(np.array(outwards)) or _keeps_growing(f(climbs[[1, 5, 9]])).any():
         return Bound(math.inf, None)
 
+    # Far out, the rounding of x can lift a periodic function above its true top.
+    near = float(np.nanmax(values, where=np.abs(x) <= REACH, initial=-np.inf))
+    top = top if (values - _ROUNDING * np.abs(x) > near).any() else near
     scale = max(1, abs(top))
     level = top - _ROUNDING * scale
     reaching = x[values >= level]
     at = reaching[np.lexsort((reaching < 0, np.abs(reaching).round(6)))[:1]]
-    at = (
-        landmarks.border(
-            lambda x: f(x) >= level, at, at - np.clip(at, -landmarks.STEP, landmarks.STEP)
-        ).round(6)
-        + 0.0
-    )
+    at = landmarks.border(lambda x: f(x) >= level, at, at - np.clip(at, -STEP, STEP)).round(6) + 0.0
     # Rounding makes tanh reach 1, but only after a long stretch that is all but 1.
-    is_limit = abs(at) > landmarks.STEP and top - f(0.9 * at) < 1e-9 * scale
-    if is_limit or abs(at) > REACH * 1e4:
+    levels_off = abs(at) > STEP and top - f(0.9 * at) < 1e-9 * scale
+    ripples = _crests_approach(values[-len(EVERYWHERE) :], top - 1e-3 * scale, at)
+    if levels_off or ripples or abs(at) > REACH * 1e4:
         return Bound(landmarks.tidy(np.array(top)).item(), None)
     return Bound(round(top, 11) + 0.0, at.item(), beside=not abs(top - f(at).item()) < 1e-3 * scale)
+
+
+def _crests_approach(values: np.ndarray, nearly: float, at: np.ndarray) -> bool:
+    """Whether a wave is `nearly` at its top before `at`, and still is far out, as in softplus(x) − sin(x)."""
+    crests = (values > np.fmax(np.roll(values, 1), np.roll(values, -1))) & (values > nearly)
+    distances = np.abs(EVERYWHERE[crests])
+    return bool((distances < 0.9 * abs(at)).any() and (distances > FARTHEST / 1000).any())
 
 
 def _keeps_growing(heights: np.ndarray) -> np.ndarray:

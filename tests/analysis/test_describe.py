@@ -69,6 +69,10 @@ def test_the_zeros_of_gcu():
         ("log(1 + abs(x))", (0, 0), (inf, None)),
         ("1/(x - 0.3)", (-inf, None), (inf, None)),
         ("softplus(x) - softplus(x - 1)", (0, None), (1, None)),
+        ("softplus(x) + sin(x)/2", (-0.5, None), (inf, None)),
+        ("tanh(x/50)*sin(x)", (-1, None), (1, None)),
+        ("relu(x + 6) + sin(x)", (-1, -2.5 * math.pi), (inf, None)),
+        ("sin(x) + sin(3*x)/3", (-math.sqrt(8) / 3, -math.pi / 4), (math.sqrt(8) / 3, math.pi / 4)),
     ],
 )
 def test_ranges(spec, lowest, highest):
