@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 from activations_jax.analysis.landmarks import jumps
 from activations_jax.analysis.sampling import curve, forget, on_rows
 from activations_jax.errors import UsageError
-from activations_jax.functions import Activation, define, get, names
+from activations_jax.functions import Activation, define, expand, names
 from activations_jax.report.style import STYLE, colours, plain, save
 
 _MOST_OVERLAID = 6
@@ -51,7 +51,7 @@ def plot(
     low, high = limits
     if not (low < high and math.isfinite(high - low)):
         raise UsageError(f"The limits must be two finite numbers, the lower first, not {low:g} and {high:g}.")
-    activations = dict.fromkeys(get(spec) for spec in specs or names())
+    activations = dict.fromkeys(each for spec in specs or names() for each in expand(spec))
     sampled = [_sample(activation, np.linspace(low, high, _POINTS)) for activation in activations]
     with matplotlib.rc_context(STYLE):
         as_grid = len(sampled) > _MOST_OVERLAID if grid is None else grid
@@ -69,7 +69,7 @@ def _sample(activation: Activation, x: np.ndarray) -> _Curves:
         def last_output(x: jax.Array) -> jax.Array:
             return on_rows(activation)(jnp.stack([jnp.ones_like(x), x], axis=1)).reshape(len(x), -1)[:, -1]
 
-        return _sample(define(last_output, name=f"{activation.spec} of (1, x)"), x)
+        return _sample(define(last_output, name=f"{activation.label} of (1, x)"), x)
 
     def line(order: int) -> _Line:
         # A NaN lifts the pen, so that no line climbs a jump or crosses a pole.
@@ -79,7 +79,7 @@ def _sample(activation: Activation, x: np.ndarray) -> _Curves:
         at_break = np.isclose(places[:, None], breaks, rtol=0, atol=1e-8).any(axis=1)
         return _Line(places, np.where(at_break, np.nan, curve(activation, places)[order]))
 
-    return _Curves(activation.spec, (line(0), line(1)))
+    return _Curves(activation.label, (line(0), line(1)))
 
 
 def _overlay(sampled: list[_Curves]) -> Figure:

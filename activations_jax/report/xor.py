@@ -23,7 +23,7 @@ from activations_jax.analysis.single_neuron import (
     XorFit,
     fit_xor,
 )
-from activations_jax.functions import Activation, get, split_specs
+from activations_jax.functions import Activation, expand, split_specs
 from activations_jax.report.style import STYLE, plain, save
 
 DEFAULT_SPECS = ("gcu", "squ", "ncu", "relu", "sigmoid", "tanh", "swish", "mish")
@@ -39,17 +39,17 @@ def xor(specs: str | Sequence[str | Activation] = (), out: str | Path = "xor.png
     """Trains a neuron on XOR for each activation, draws the regions to `out`, and returns a summary."""
     forget()
     specs = split_specs(specs) if isinstance(specs, str) else specs
-    activations = dict.fromkeys(get(spec) for spec in specs or DEFAULT_SPECS)
+    activations = dict.fromkeys(each for spec in specs or DEFAULT_SPECS for each in expand(spec))
     fits = [fit_xor(activation) for activation in activations]
     save(decision_regions(fits), out)
 
-    width = max(len("activation"), *(len(fit.activation.spec) for fit in fits))
+    width = max(len("activation"), *(len(fit.activation.label) for fit in fits))
     lines = [
         f"One neuron on XOR from {STARTS} random starts: {STEPS} steps of Adam at {LEARNING_RATE}.",
         "Inputs and labels are ±1, the loss is the squared error, and the class is +1 for an output above 0.",
         "",
         f"{'activation':<{width}}  solved  best",
-        *(f"{fit.activation.spec:<{width}}  {fit.solved:>6.0%}  {fit.correct.max()} of 4" for fit in fits),
+        *(f"{fit.activation.label:<{width}}  {fit.solved:>6.0%}  {fit.correct.max()} of 4" for fit in fits),
     ]
     if solver := next((fit for fit in fits if fit.solved), None):
         lines += ["", *_truth_table(solver)]
@@ -59,7 +59,7 @@ def xor(specs: str | Sequence[str | Activation] = (), out: str | Path = "xor.png
 def _truth_table(fit: XorFit) -> list[str]:
     w1, w2, bias = fit.weights[fit.best]
     return [
-        f"The best neuron with {fit.activation.spec} has w1 = {w1:.4f}, w2 = {w2:.4f}, b = {bias:.4f}:",
+        f"The best neuron with {fit.activation.label} has w1 = {w1:.4f}, w2 = {w2:.4f}, b = {bias:.4f}:",
         "x1  x2  XOR   output  class",
         *(
             f"{x1:+.0f}  {x2:+.0f}   {label:+.0f}  {output:+7.3f}     {'+1' if output > 0 else '-1'}"
@@ -95,5 +95,5 @@ def _panel(axes: Axes, fit: XorFit) -> None:
     axes.contourf(side, side, output.clip(-1, 1), levels=[-2, 0, 2], colors=list(_REGIONS.values()))
     for label, mark in _MARKS.items():
         axes.plot(*INPUTS[label == LABELS].T, linestyle="", markersize=8, markeredgecolor="white", **mark)
-    axes.set_title(f"{plain(textwrap.fill(fit.activation.spec, 22))}\n{fit.solved:.0%} of starts solve it")
+    axes.set_title(f"{plain(textwrap.fill(fit.activation.label, 22))}\n{fit.solved:.0%} of starts solve it")
     axes.set(aspect="equal", xticks=[-1, 1], yticks=[-1, 1])

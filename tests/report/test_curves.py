@@ -22,6 +22,13 @@ def test_a_grid_has_a_panel_each_and_takes_functions_over_an_axis():
     np.testing.assert_allclose(y, np.exp(x) / (np.e + np.exp(x)))
 
 
+def test_labels_are_shown_and_a_sweep_has_a_line_for_each_value():
+    figure = plot("Ramp=relu", "S=swish(beta=[0,2])")
+    assert [text.get_text() for text in figure.legends[0].get_texts()] == ["Ramp", "S(beta=0)", "S(beta=2)"]
+    x, y = figure.axes[0].lines[1].get_data()
+    np.testing.assert_allclose(y, x / 2)
+
+
 def test_no_line_crosses_a_pole_and_the_rest_stays_readable():
     axes = plot("1/(x - 0.3337)").axes[0]
     y = axes.lines[0].get_ydata()

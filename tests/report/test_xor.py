@@ -7,9 +7,9 @@ from activations_jax.report.xor import decision_regions, xor
 
 
 def test_the_summary_has_the_shares_and_a_truth_table_that_its_weights_give(tmp_path):
-    text = xor("relu,gcu", out=tmp_path / "xor.png")
+    text = xor("Ramp=elu(alpha=[0,1]),gcu", out=tmp_path / "xor.png")
     assert (tmp_path / "xor.png").read_bytes().startswith(b"\x89PNG")
-    assert re.search(r"^relu +0%", text, re.MULTILINE)
+    assert re.search(r"^Ramp\(alpha=0\) +0%.*\nRamp\(alpha=1\) +0%", text, re.MULTILINE)
     w1, w2, bias = map(float, re.search(r"with gcu has w1 = (\S+), w2 = (\S+), b = (\S+):", text).groups())
     x1, x2, label, output, predicted = np.loadtxt(
         [row for row in text.splitlines() if row[:1] in ("+", "-")]
