@@ -14,7 +14,7 @@ from tests.studies import arguments, assert_identical
     [
         ("--config.activations=relu,mihs", "Did you mean mish"),
         ("--config.activations=relu,ReLU", "relu twice"),
-        ("--config.activations=x^2", "**"),
+        ("--config.activations=1/2x", "* is missing"),
         ("--config.train.epoch=3", "Did you mean train.epochs"),
         ("--config.train=3", "Unknown config key"),
         ("config.seeds=3", "Did you mean --config.seeds=3"),
