@@ -33,9 +33,11 @@ def notes(activation: Activation) -> tuple[str, ...]:
     if not (isinstance(activation.definition, Formula) and activation.elementwise):
         return ()
     tree = activation.definition.tree
-    return tuple(filter(None, [_exact_form(activation, tree), _nan_elsewhere(activation, tree)]))
+    exact = None if activation.random else _exact_form(activation, tree)  # samples do not show its draws
+    return tuple(filter(None, [exact, _nan_elsewhere(activation, tree)]))
 
 
+@np.errstate(all="ignore")
 def _exact_form(activation: Activation, tree: Node) -> str | None:
     """Candidates are matched on a few inputs, however the formula is spelt, and then confirmed on many."""
     # Off their starts, since a parameter of 1 or 0 would match a function that lacks it.
@@ -95,7 +97,6 @@ def _confirmed(activation: Activation, candidate: Node) -> str | None:
     return other.spec if (_agree(typed, curve(other, _MANY)[0], _MANY) | ~np.isfinite(typed)).all() else None
 
 
-@np.errstate(all="ignore")
 def _agree(values: np.ndarray, others: np.ndarray, x: np.ndarray) -> np.ndarray:
     """To float32's precision, since people round the constants that they type."""
     return np.abs(values - others) < 1e-7 * np.abs(values) + 1e-13 * np.maximum(1, np.abs(x))

@@ -99,8 +99,8 @@ def _arguments(function: Function, name: str, given: dict[str, Any]) -> dict[str
         signature.bind("x", **given)
     except (TypeError, ValueError) as error:
         raise UsageError(
-            f"{name} must be callable with x {'and those arguments' if given else 'alone'} ({error}). "
-            "Give each parameter a default, such as a=1.0 or a=learn(1.0)."
+            f"{name} must be callable with x {'and those arguments' if given else 'alone'} "
+            f"({error.__cause__ or error}). Give each parameter a default, such as a=1.0 or a=learn(1.0)."
         ) from None
     after_x = list(signature.parameters.values())[1:]
     arguments = {each.name: each.default for each in after_x if isinstance(each.default, _SCALAR)}

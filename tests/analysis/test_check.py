@@ -106,6 +106,7 @@ def test_an_overflow_in_a_formula_still_fails_and_has_a_remedy():
         ("min(softplus(x),1000)", []),  # softplus, but only on ordinary inputs
         ("sqrt(max(x,0))", ["x = -1"]),
         ("sqrt(relu(x))", []),  # the relu of JAX and of PyTorch chooses, and does not multiply
+        ("1*rrelu(x, lower=0, upper=0.02)", []),  # leaky_relu, but only outside training
         ("log(x)", []),  # no better here
     ],
 )
