@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from activations_jax.analysis.describe import describe as describe
     from activations_jax.api import load_study as load_study
     from activations_jax.api import run_study as run_study
-    from activations_jax.models.layer import Layer as Layer
+    from activations_jax.models.activation_layer import Layer as Layer
     from activations_jax.report.curves import plot as plot
     from activations_jax.report.xor import xor as xor
     from activations_jax.study.config import default_config as default_config
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 # These load on first use, so that importing the functions costs no more than importing JAX.
 _LAZY = {
-    "Layer": "models.layer",
+    "Layer": "models.activation_layer",
     "check": "analysis.check",
     "compare": "study.statistics",
     "default_config": "study.config",

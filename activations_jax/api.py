@@ -17,12 +17,11 @@ from activations_jax.report.report import Report, build_report, write_report
 from activations_jax.study.config import resolve
 from activations_jax.study.config_files import load_config
 from activations_jax.study.given_runs import find_activation
-from activations_jax.study.keys import run_keys
 from activations_jax.study.plan import make_plan
-from activations_jax.study.results import load_results, read_rows
+from activations_jax.study.results import load_results
 from activations_jax.study.runner import Runner, use_compilation_cache
-from activations_jax.study.selection import chosen_activation, chosen_rates
 from activations_jax.study.trained import TrainedModel, load_model
+from activations_jax.study.trials import RunKey, best_activation, best_trial, rows_of, run_keys
 from activations_jax.training import hosts
 
 if TYPE_CHECKING:
@@ -35,7 +34,7 @@ class Study:
     def __init__(self, workdir: str | Path):
         self._results = load_results(workdir)
         self.workdir = self._results.workdir
-        self.info: dict[str, Any] = self._results.info
+        self.info: dict[str, Any] = self._results.record.to_json()
         self.runs: pd.DataFrame = self._results.runs
         self.history: pd.DataFrame = self._results.history
 
@@ -54,6 +53,11 @@ class Study:
             [self._results.arrays(key, "test_scores")["test_scores"] for key in run_keys(self.runs)]
         )
 
+    @property
+    def groups(self) -> np.ndarray | None:
+        """Equal for test examples that are not independent of each other, as `compare` takes them."""
+        return self._results.data_arrays("test_groups").get("test_groups")
+
     @cached_property
     def diagnostics(self) -> pd.DataFrame:
         """A row for each run, probed epoch and activation layer, with `dead`, `saturated` and `gradient`."""
@@ -68,31 +72,51 @@ class Study:
         activation: str | Activation | None = None,
         learning_rate: float | None = None,
         seed: int | None = None,
+        init_scale: float | None = None,
         *,
         module: ModelName | None = None,
         functions: Sequence[str | Activation] = (),
     ) -> TrainedModel:
         """A finished run's model: by default, the first seed of what was best on validation.
 
+        Given only a rate or only a start scale, the other is the best for it.
+
         A work folder holds no code. Give your own model as `module`, and your own activations as `activation`
         or among `functions`, unless they are still at the relative path that the config named.
         """
         own = {each.spec: each for each in map(get, functions)}
-        metric, known = self._results.metric, list(self.info["parameters"])
+        (folder,), results = self._results.folders, self._results
+        specs = {
+            name: spec for spec, entry in folder.record.activations.items() for name in (entry.label, spec)
+        }
         if activation is None:
-            activation = chosen_activation(self.runs, metric) if len(self.runs) else known[0]
-        elif activation not in known:
+            counted = rows_of(self.runs, results.counted)
+            activation = (
+                best_activation(counted, results.metric) if len(counted) else next(iter(results.entries))
+            )
+        elif activation not in specs:
             given = get(activation)
             own[given.spec], activation = given, given.spec
-        spec = find_activation(str(activation), known)
+        spec = specs[find_activation(str(activation), list(specs))]
         # An activation from an earlier request is still in the folder.
-        runs = self.runs if spec in set(self.runs.activation) else read_rows(self.workdir / "runs.csv", [])
-        if spec not in set(runs.activation):
+        runs = self.runs if spec in set(self.runs.activation) else folder.runs
+        runs = runs[runs.activation == spec]
+        if runs.empty:
             raise UsageError(f"No run of {spec} has finished in {self.workdir}.")
-        if learning_rate is None:
-            learning_rate = chosen_rates(runs, metric)[spec]
-        seed = runs.seed[runs.activation == spec].min() if seed is None else seed
-        return load_model(self._results, (spec, float(learning_rate), int(seed)), own, module)
+        trial = folder.record.chosen(spec) or best_trial(runs, results.metric)
+        given_parts = {"learning_rate": learning_rate, "init_scale": init_scale}
+        wanted = trial._replace(
+            **{name: float(value) for name, value in given_parts.items() if value is not None}
+        )
+        for name, value in given_parts.items():
+            runs = runs if value is None else runs[runs[name] == value]
+        if wanted != trial and len(runs):
+            wanted = best_trial(runs, results.metric)
+        seed = folder.record.request.search.first_seed if seed is None and runs.empty else seed
+        key = RunKey(
+            spec, wanted.learning_rate, int(runs.seed.min() if seed is None else seed), wanted.init_scale
+        )
+        return load_model(folder, key, own, module)
 
     def __repr__(self) -> str:
         return self.report.text
@@ -111,9 +135,7 @@ def run_study(
 
     Among several hosts, only the first gets the study; the others get None.
     """
-    settings = resolve(load_config(config) if isinstance(config, str | Path) else config)
-    use_compilation_cache()
-    runner = Runner(make_plan(settings), Path(workdir).expanduser() if workdir else None)
+    runner = make_runner(config, workdir)
     with contextlib.ExitStack() as until_done:
         runner.run(until_done)
         if not hosts.is_first():
@@ -122,6 +144,12 @@ def run_study(
         if report:
             study.report = write_report(runner.workdir)
         return study
+
+
+def make_runner(config: ConfigDict | Mapping[str, Any] | str | Path, workdir: str | Path | None) -> Runner:
+    settings = resolve(load_config(config) if isinstance(config, str | Path) else config)
+    use_compilation_cache()
+    return Runner(make_plan(settings), Path(workdir).expanduser() if workdir else None)
 
 
 def load_study(workdir: str | Path) -> Study:

@@ -42,6 +42,7 @@ def _parser() -> argparse.ArgumentParser:
         "--config", metavar="NAME_OR_FILE[:PRESET]", help="quickstart, mnist_mlp, ... or FILE.py"
     )
     run.add_argument("--workdir", help="where results go, and a study resumes (default: runs/NAME-HASH)")
+    run.add_argument("--dry-run", action="store_true", help="print the plan and an estimate of its time")
     cluster = run.add_argument_group("several hosts")
     cluster.add_argument("--distributed", action="store_true", help="join the Slurm job or TPU pod")
     cluster.add_argument("--coordinator", metavar="HOST:PORT", help="or join by the first host's address")
@@ -97,7 +98,13 @@ def _run(arguments: argparse.Namespace) -> None:
     cluster = arguments.coordinator, arguments.processes, arguments.process_id
     if arguments.distributed or cluster != (None, None, None):
         hosts.join(*cluster)
-    if study := aj.run_study(aj.load_config(arguments.config, arguments.overrides), arguments.workdir):
+    config = aj.load_config(arguments.config, arguments.overrides)
+    if arguments.dry_run:
+        from activations_jax.api import make_runner
+        from activations_jax.study.dry_run import dry_run
+
+        print(dry_run(make_runner(config, arguments.workdir)))
+    elif study := aj.run_study(config, arguments.workdir):
         print(f"{study.report.text}\n\nReport: {study.report.path}")
 
 

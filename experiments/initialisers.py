@@ -14,6 +14,7 @@ import pandas as pd
 import activations_jax as aj
 
 MNIST = {"data.name": "mnist", "data.path": "".join(sys.argv[1:2]), "seeds": 3, "train.diagnostics": False}
+MNIST |= {"optimizer.tuning_trials": 0, "optimizer.tuning_seeds": 0}  # the initialisers as they are
 FAIRNESS = {
     "activations": "relu,tanh,sigmoid,softplus,selu,silu,mish,gcu",
     "data.train_size": 10_000,

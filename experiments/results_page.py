@@ -21,6 +21,8 @@ they agree. `python -m experiments.results_page` writes this page from the files
   verdict holds for that size. **No run used a GPU.**
 - Accuracies are in percent and differences in points. They are on the test split unless stated, with each
   activation at its best rate on validation. † marks a best rate at the edge of those tried.
+- **Only the ResNet with a tuned start has the default [tuning](tuning.md).** The other studies try their
+  listed rates at a fixed start scale, so a poor result there may be one of that start.
 - Brackets are 95% intervals. Those of test scores [cover the seeds and the test examples](statistics.md).
   Others are t intervals over seeds, or Wilson's for a share of them. A table's verdicts allow for its
   number of comparisons, so an interval that excludes zero may be inconclusive.

@@ -115,6 +115,7 @@ def without_difference(world, seeds, studies, rng):
     others = tables[tables.verdict != "baseline"]
     return {
         "false winner": false_winners(tables),
+        "p < 0.001": (others.p_unadjusted < 0.001).mean(),
         "mean covered": covered(tables.ci_low, world.truth(), tables.ci_high),
         "difference covered": covered(others.difference_low, 0, others.difference_high),
     }
@@ -137,14 +138,18 @@ def with_planted_difference(world, seeds, studies, rng):
 
 def main(studies=1000, *rows):
     print(
-        "| World | False winner | Mean covered | Difference covered | Planted: found, covered | Seeds alone |"
+        "| World | False winner | p < 0.001 | Mean covered | Difference covered | Planted: found, covered "
+        "| Seeds alone |"
     )
-    print("|---|---|---|---|---|---|")
+    print("|---|---|---|---|---|---|---|")
     for row in rows or range(len(WORLDS)):
         name, world = list(WORLDS.items())[row]
         rng = np.random.default_rng(row)
-        null = pd.DataFrame([without_difference(world, seeds, studies, rng) for seeds in (3, 5, 10)])
-        cells = [" / ".join(f"{100 * share:.1f}" for share in null[column]) for column in null]
+        null = pd.DataFrame([without_difference(world, seeds, studies, rng) for seeds in (2, 3, 5, 10)])
+        cells = [
+            " / ".join(f"{100 * share:.{1 + (column[0] == 'p')}f}" for share in null[column])
+            for column in null
+        ]
         planted = with_planted_difference(world, 10, studies, rng)
         cells.append(", ".join(f"{100 * share:.1f}" for share in planted.values()))
         cells.append(f"{100 * false_winners(summaries(world, 5, studies, rng, with_scores=False)):.1f}")

@@ -3,12 +3,14 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import activations_jax as aj
 
+FIXTURES = Path(__file__).parent / "fixtures"
 TINY = {
     "activations": "relu",
     "seeds": 2,
@@ -54,6 +56,10 @@ def finish(*processes):
             process.kill()
     assert not any(process.returncode for process in processes), outputs
     return outputs
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*.*") if path.name != ".lock"}
 
 
 def assert_identical(first, second):

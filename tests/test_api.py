@@ -16,6 +16,7 @@ DIGITS = data.load(data.DataSettings())
 STUDY = {
     "activations": "relu,prelu",
     "optimizer__learning_rates": "0.01,0.3,1e30",
+    "optimizer__tuning_trials": 0,
     "train__epochs": 6,
     "model__norm": "batch",
     "model__dropout": 0.1,
@@ -38,7 +39,8 @@ def test_a_study_learns_and_writes_its_files(study):
 
 
 def test_compare_gives_the_summary(study):
-    pd.testing.assert_frame_equal(aj.compare(study.runs, "relu", scores=study.scores), study.summary)
+    tables = aj.compare(study.runs, "relu", scores=study.scores), study.summary
+    pd.testing.assert_frame_equal(*(table.drop(columns="parameters") for table in tables))
 
 
 def test_the_same_study_gives_the_same_results(study, tmp_path):
@@ -90,7 +92,9 @@ def test_the_loop_is_gradient_descent_on_the_global_batch(tmp_path):
         logits = hidden @ p["Dense_1"]["kernel"] + p["Dense_1"]["bias"]
         return optax.softmax_cross_entropy_with_integer_labels(logits, dataset.train.targets).mean()
 
-    parameters = Initializer(trained.module, (8, 8, 1), study.info["config"]["model"]["init"])(0)["params"]
+    parameters = Initializer(trained.module, np.zeros((1, 8, 8, 1)), study.info["config"]["model"]["init"])(
+        0
+    )["params"]
     for recorded in study.history.train_loss:
         value, gradients = loss(parameters)
         assert recorded == pytest.approx(float(value), rel=1e-5)
@@ -114,8 +118,9 @@ def test_shuffled_test_labels_change_no_choice(tmp_path):
         study = run(
             tmp_path / name, data__name="file", data__path=file, optimizer__learning_rates="1e-3,0.03,1"
         )
-        chosen.append((list(study.summary.learning_rate), list(study.runs.epoch), study.summary["mean"][0]))
-    assert chosen[0][:2] == chosen[1][:2]
+        trials = study.runs[["learning_rate", "init_scale", "seed", "status", "epoch"]].to_numpy().tolist()
+        chosen.append((trials, study.info["requests"][0]["tunings"], study.summary["mean"][0]))
+    assert chosen[0][:2] == chosen[1][:2] and len(chosen[0][0]) > 12
     assert chosen[0][2] > 0.8 > 0.3 > chosen[1][2]
 
 
@@ -224,15 +229,51 @@ def test_a_wrong_derivative_is_named_before_training_and_in_the_headline(tmp_pat
         assert "right fails" not in text
 
 
-@pytest.mark.parametrize(("changes", "named"), [({}, True), ({"model__init": "matched"}, False)])
-def test_an_edge_of_chaos_far_from_unit_variance_qualifies_the_headline(tmp_path, changes, named):
-    headline = run(tmp_path, activations="relu,sigmoid", **changes).report.headline
-    assert ("starts sigmoid on inputs of variance 45.6" in headline) == named
-    assert "starts relu" not in headline
-
-
 def test_keys_that_do_not_apply_are_named_and_left_out(tmp_path, caplog):
     run(tmp_path, activations="tanh")
     study = run(tmp_path, model__width=4, optimizer__momentum=0.5)
     assert "model.width, optimizer.momentum" in caplog.text and "momentum" not in study.info["command"]
     assert study.model("tanh").module.activations == (aj.tanh,)  # from the earlier request
+
+
+def test_a_run_whose_weights_are_not_finite_has_diverged(tmp_path):
+    def root(x):
+        return jax.numpy.where(x > 0, x**1.5, 0)  # its NaN gradient spoils the weights, which it then hides
+
+    assert set(run(tmp_path, activations=[root], model__init="lecun").runs.status) == {"diverged"}
+    formulas = run(tmp_path / "formulas", activations="x**1.5 if x>0 else 0,relu(x)**1.5").summary["mean"]
+    assert formulas[0] > 0.7 and formulas[0] == pytest.approx(formulas[1], abs=0.005)
+
+
+def test_labels_sweeps_and_an_activation_that_cannot_start(tmp_path):
+    first = run(tmp_path, activations="relu,Wave=x*cos(x),1/x,elu(alpha=[0.5,2]),rrelu")
+    assert first.summary.activation.tolist() == ["relu", "Wave", "elu(alpha=0.5)", "elu(alpha=2)", "rrelu"]
+    assert (first.summary["mean"] > 0.5).all() and "1/x could not be started" in first.report.text
+    assert (
+        "Wave=x*cos(x)" in first.info["command"]
+        and first.model("Wave").module.activations[0].spec == "x*cos(x)"
+    )
+
+    relabelled = run(tmp_path, report=True, activations="relu,<b>Ω=x*cos(x)")
+    pd.testing.assert_frame_equal(relabelled.runs, first.runs[:4], check_exact=True)
+    assert relabelled.summary.spec[1] == "x*cos(x)" and "&lt;b&gt;Ω" in relabelled.report.html
+
+
+def test_patients_in_a_dataframe_stay_in_one_split_and_are_the_unit_of_the_intervals(tmp_path):
+    random = np.random.default_rng(0)
+    patients = pd.DataFrame(random.standard_normal((60, 8))).add_prefix("x")
+    patients = patients.assign(patient_id=range(100, 160), label=random.choice(["ill", "well"], 60))
+    table = patients.loc[patients.index.repeat(10)].reset_index(drop=True)
+    table.iloc[:, :8] += 0.05 * random.standard_normal((600, 8))
+    study = run(
+        tmp_path,
+        data__name="file",
+        data__path=table,
+        data__ignore="patient_id",
+        train__epochs=30,
+        train__select="last",
+    )
+    assert study.runs.iloc[0].filter(regex="train_.*accuracy").item() > 0.8
+    assert study.report.headline.startswith("No activation beat a constant predictor")
+    assert len(set(study.groups)) == 12 and "12 independent groups" in study.report.tables["summary"].caption
+    assert study.summary.ci_high[0] - study.summary.ci_low[0] > 0.4

@@ -15,6 +15,11 @@ from tests.studies import arguments, assert_identical
         ("--config.activations=relu,mihs", "Did you mean mish"),
         ("--config.activations=relu,ReLU", "relu twice"),
         ("--config.activations=1/2x", "* is missing"),
+        ("--config.activations=A=relu,A=tanh", "A twice"),
+        ("--config.activations=1/x", "no initial scale"),
+        ("--config.model.name=mpl", "Did you mean mlp"),
+        ("--config.data.name=mnsit", "Did you mean mnist"),
+        ("--config.optimizer.betas=0.9", "two numbers"),
         ("--config.train.epoch=3", "Did you mean train.epochs"),
         ("--config.train=3", "Unknown config key"),
         ("config.seeds=3", "Did you mean --config.seeds=3"),
@@ -76,18 +81,29 @@ def test_a_users_config_runs_and_the_recorded_command_repeats_it(tmp_path, monke
     assert (tmp_path / "other/report.html").exists()
 
 
+def test_a_users_config_with_a_bundled_ones_name_is_used(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "quickstart.py").write_text(
+        "def get_config(preset):\n    return {'model.dropout': float(preset)}\n"
+    )
+    assert main([*arguments("study"), "--config=quickstart.py:0.25"]) == 0
+    info = aj.load_study("study").info
+    assert info["config"]["model"]["dropout"] == 0.25
+    assert "--config.model.dropout=0.25" in info["command"] and "--config=" not in info["command"]
+
+
 def test_the_commands_about_one_function(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "mine.py").write_text(
         "import activations_jax as aj\nwrong = aj.define(lambda x: x * x, derivative=lambda x: -2 * x)\n"
     )
     for words, status, printed in [
-        ("list", 0, "gcu"),
+        ("list", 0, "x*cos(x)"),
         ("describe mish", 0, "0.30884"),
-        ("check relu", 0, "relu"),
-        ("check mine.py:wrong", 1, "derivative"),
+        ("check relu", 0, "relu passes all"),
+        ("check mine.py:wrong", 1, "FAIL  derivative"),
         ("plot relu,gcu x*cos(2*x) --out=curves.svg", 0, "curves.svg"),
-        ("xor gcu --out=regions.png", 0, "gcu"),
+        ("xor gcu --out=regions.png", 0, "4 of 4"),
     ]:
         assert main(words.split()) == status
         assert printed in capsys.readouterr().out

@@ -2,6 +2,7 @@ import re
 import shlex
 import sys
 import types
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -49,3 +50,11 @@ def test_links_lead_somewhere(page):
 def test_every_config_key_is_documented():
     text = PAGES["config.md"].read_text(encoding="utf-8")
     assert [key for key in flat(Settings()) if f"`{key}`" not in text] == []
+
+
+def test_the_architecture_page_names_real_files_and_no_two_files_share_a_name():
+    package, text = ROOT / "activations_jax", PAGES["architecture.md"].read_text(encoding="utf-8")
+    for name in re.findall(r"`([\w/]+(?:\.py|/))`", text.partition("| Variable |")[0]):
+        assert (ROOT / name).exists() or any(package.rglob(name.rstrip("/"))), name
+    names = Counter(path.name for path in package.rglob("*.py") if path.name != "__init__.py")
+    assert [name for name in names if names[name] > 1] == []

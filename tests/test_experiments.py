@@ -1,11 +1,10 @@
-import json
-
 import pytest
 
-from activations_jax.study.config import flat, resolve
-from activations_jax.study.grid import Grid
-from activations_jax.study.keys import run_keys
+from activations_jax.study.config import plain, resolve
+from activations_jax.study.migration import migrate
 from activations_jax.study.plan import with_activations
+from activations_jax.study.trials import run_keys
+from activations_jax.study.tuning import Search
 from experiments import reproduce, results_page
 from experiments.claims import TOPICS, evidence
 
@@ -24,15 +23,17 @@ def test_the_kept_files_are_small_and_all_belong_to_a_study():
 
 @pytest.mark.parametrize("name", [name for name, job in STUDIES.items() if not callable(job)])
 def test_the_kept_runs_are_those_that_the_script_asks_for(name):
-    asked, kept = with_activations(resolve(STUDIES[name])), evidence.info(name)["config"]
-    plain = json.loads(json.dumps(flat(asked), default=lambda activation: activation.spec))
-    undecided = {key for key, value in plain.items() if value in ("auto", "")} | {"published"}
-    assert {key: value for key, value in flat(kept).items() if key not in undecided} == {
-        key: value for key, value in plain.items() if key not in undecided
-    }
     runs = evidence.kept(name)
-    assert run_keys(runs) == Grid.of_config(kept).runs(runs, "accuracy")
-    assert kept["seeds"] >= 3
+    asked, record = with_activations(resolve(STUDIES[name])), migrate(evidence.info(name), runs)
+    decided = {key: value for key, value in plain(asked).items() if value not in ("auto", "")}
+    for key in ("published", "optimizer.tuning_trials", "optimizer.tuning_seeds"):
+        decided.pop(key, None)
+    assert decided.items() <= plain(record.config).items()
+    assert record.request.search == Search.of(asked) and record.request.seed_count >= 3
+    assert (
+        run_keys(runs.assign(init_scale=runs.get("init_scale", record.unnamed_scale)))
+        == record.request.all_keys()
+    )
 
 
 def test_a_study_is_reproduced_from_its_command(real_data, tmp_path, monkeypatch):

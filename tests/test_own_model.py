@@ -7,6 +7,7 @@ import pytest
 import activations_jax as aj
 from activations_jax import data
 from activations_jax.study.config import resolve
+from activations_jax.study.fingerprints import takes_indices
 from activations_jax.study.plan import make_plan
 from tests.studies import run
 
@@ -101,3 +102,46 @@ def test_a_broken_interface_is_named(tmp_path, file, old, new, message):
     file.write_text(SOURCE.replace(old, new))
     with pytest.raises(aj.UsageError, match=message):
         run(tmp_path / "study", model__name=f"{file}:Net")
+
+
+class Embedded(nn.Module):
+    activation: object
+    outputs: int
+
+    @nn.compact
+    def __call__(self, x, train):
+        return nn.Dense(self.outputs)(self.activation()(nn.Embed(1000, 4)(x).mean(axis=1)))
+
+
+class OneHot(nn.Module):
+    activation: object
+    outputs: int
+
+    @nn.compact
+    def __call__(self, x, train):
+        return nn.Dense(self.outputs)(self.activation()(nn.Dense(4)(nn.one_hot(x, 1000).mean(axis=1))))
+
+
+@pytest.mark.parametrize("model", [Embedded, OneHot])
+def test_token_ids_arrive_as_the_same_integers(tmp_path, model):
+    random = np.random.default_rng(0)
+    labels = random.integers(2, size=500)
+    tokens = (
+        900 + 2 * random.integers(10, size=(500, 6)) + labels[:, None]
+    )  # bfloat16 would lose their parity
+    np.savez(tmp_path / "tokens.npz", x=tokens, y=labels)
+    data_keys = {"data__name": "file", "data__path": tmp_path / "tokens.npz"}
+    study = run(
+        tmp_path / "study",
+        model__name=model,
+        activations="tanh",
+        train__precision="bfloat16",
+        train__epochs=8,
+        **data_keys,
+    )
+    assert (study.runs.test_accuracy == 1).all()
+    np.testing.assert_array_equal(study.model(module=model).predict(tokens), labels)
+
+
+def test_a_model_of_amounts_is_not_taken_for_one_of_tokens():
+    assert not takes_indices(Setup, (6,), 2)

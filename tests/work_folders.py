@@ -1,15 +1,20 @@
 """Made-up work folders, for testing what reads them without training anything."""
 
-import itertools
+import dataclasses
 import json
+import zlib
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from activations_jax.study.keys import run_name
-from activations_jax.study.results import FORMAT_VERSION
-from activations_jax.study.tables import write_table
+from activations_jax.study.config import resolve
+from activations_jax.study.record import Data, Entry, Fingerprint, Record, Request, Tuning
+from activations_jax.study.storage import write_table
+from activations_jax.study.trials import Trial, best_trial, keys_of
+from activations_jax.study.tuning import Search
+from activations_jax.study.workfolder import WorkFolder
+from activations_jax.tasks import METRICS
 
 EXAMPLES = 400
 TARGETS = np.arange(EXAMPLES) % 10
@@ -20,6 +25,8 @@ def write_folder(
     skills,
     *,
     rates=(0.001, 0.01, 0.1),
+    scales=(1.0, 0.5, 2.0),
+    best_rate=0.01,
     seeds=range(5),
     metric="accuracy",
     layers=3,
@@ -28,7 +35,7 @@ def write_folder(
     picture=False,
     **changes,
 ):
-    """A finished study. `skills` gives each activation's margin at the rate 0.01, where it is best."""
+    """A finished study. `skills` gives each activation's margin at `best_rate` and scale 1."""
     (folder / "arrays").mkdir(parents=True)
     hardness = np.random.default_rng(0).normal(size=EXAMPLES)
     accuracy = "accuracy" in metric
@@ -47,12 +54,43 @@ def write_folder(
     photograph = {"picture": original} if picture else {}
     np.savez(folder / "arrays/data.npz", test_targets=TARGETS, constant_scores=constant_scores, **photograph)
 
+    trials = [Trial(rate, scale) for scale in scales for rate in rates]
+    search = Search(tuple(rates), None, 20, seeds[0], len(seeds))
+    machine = {
+        "versions": {"jax": "0.0.1"},
+        "devices": {"platform": "cpu", "kind": "cpu", "count": 1, "hosts": 1},
+    }
+    record = Record(
+        protocol=1,
+        name="made_up",
+        command=f"activations-jax run --config=made_up --config.first_seed={seeds[0]}",
+        config=resolve({"train.metric": metric, "train.epochs": len(epochs)}),
+        x64=False,
+        metric=METRICS[metric],
+        data=Data(
+            "digits", "abc", {"train": 999, "validation": EXAMPLES, "test": EXAMPLES}, (), {}, (8,), 10
+        ),
+        constant=constant,
+        activations={name: Entry(name, 1234) for name in skills},
+        cautions={},
+        fingerprints={name: Fingerprint((len(name), 1.0)) for name in skills},
+        requests=[Request(search, len(seeds), {name: Tuning([trials]) for name in skills}, **machine)],
+        grouping={"relu": 5},
+        **machine,
+    )
+    written = WorkFolder.empty(folder, dataclasses.replace(record, **changes))
+
     runs, history = [], []
-    for key in itertools.product(skills, rates, seeds):
-        activation, rate, _ = key
-        rng = np.random.default_rng(list(run_name(*key).encode()))
-        skill = skills[activation] - 0.5 * abs(np.log10(rate) + 2) + rng.normal(0, 0.03)
-        failed, row = diverges(*key), dict(zip(("activation", "learning_rate", "seed"), key, strict=True))
+    for key in (key for name in skills for key in keys_of(name, trials, seeds)):
+        activation, rate, seed, scale = key
+        rng = np.random.default_rng(zlib.crc32(repr(key).encode()))
+        skill = (
+            skills[activation]
+            - 0.5 * abs(np.log10(rate / best_rate))
+            - abs(np.log2(scale))
+            + rng.normal(0, 0.03)
+        )
+        failed, row = diverges(activation, rate, seed), key._asdict()
         for epoch in epochs[: 1 if failed else None]:
             level = skill * epoch / (epoch + 1)
             validation = columns("validation", scored(level + hardness), np.exp(-level))
@@ -77,7 +115,7 @@ def write_folder(
             {
                 **row,
                 "status": status,
-                "epoch": epochs[-1],
+                "epoch": 2 if failed else epochs[-1],
                 "seconds": 1.0,
                 **(constant if failed else measured),
             }
@@ -88,38 +126,13 @@ def write_folder(
                 255 * np.clip(original + rng.normal(0, 0.1 / skill, original.shape), 0, 1)
             )
         test_scores = np.float32(constant_scores if failed else scores["test"])
-        np.savez(folder / "arrays" / f"{run_name(*key)}.npz", test_scores=test_scores, **arrays)
-    write_table(pd.DataFrame(runs), folder / "runs.csv")
+        np.savez(written.arrays_file(key), test_scores=test_scores, **arrays)
+    runs = pd.DataFrame(runs)
+    write_table(runs, folder / "runs.csv")
     write_table(pd.DataFrame(history), folder / "history.csv")
-
-    grid = {"activations": list(skills), "learning_rates": list(rates), "seeds": list(seeds)}
-    info = {
-        "format_version": FORMAT_VERSION,
-        "name": "made_up",
-        "config": {
-            "activations": list(skills),
-            "optimizer": {"learning_rates": list(rates)},
-            "seeds": len(seeds),
-            "first_seed": seeds[0],
-            "notes": "",
-        },
-        "setting": {"model.name": "mlp", "train.metric": metric, "data.checksum": "abc"},
-        "fingerprints": {name: [len(name), 1.0] for name in skills},
-        "metric": metric,
-        "data": {
-            "name": "digits",
-            "sizes": {"train": 999, "validation": EXAMPLES, "test": EXAMPLES},
-            "notes": [],
-        },
-        "constant": constant,
-        "requests": [{**grid, "runs_before": 0}],
-        "command": f"activations-jax run --config=made_up --config.first_seed={seeds[0]}",
-        "versions": {"jax": "0.0.1"},
-        "devices": {"platform": "cpu", "kind": "cpu", "count": 1, "hosts": 1},
-        "grouping": {"relu": 5},
-        "parameters": dict.fromkeys(skills, 1234),
-    }
-    (folder / "study.json").write_text(json.dumps(info | changes), encoding="utf-8")
+    for name, tuning in record.request.tunings.items():
+        tuning.chosen = best_trial(runs[runs.activation == name], record.metric)
+    written.write_record()
     return folder
 
 

@@ -37,6 +37,16 @@ def notes(activation: Activation) -> tuple[str, ...]:
     return tuple(filter(None, [exact, _nan_elsewhere(activation, tree)]))
 
 
+def is_nan_in_autodiff(activation: Activation) -> bool:
+    """Whether it is a formula whose gradient is finite only because it is differentiated as a tree."""
+    definition = activation.definition
+    return (
+        isinstance(definition, Formula)
+        and activation.elementwise
+        and bool(_nan_elsewhere(activation, definition.tree))
+    )
+
+
 @np.errstate(all="ignore")
 def _exact_form(activation: Activation, tree: Node) -> str | None:
     """Candidates are matched on a few inputs, however the formula is spelt, and then confirmed on many."""

@@ -7,7 +7,15 @@ from dataclasses import dataclass
 import jax
 
 from activations_jax.analysis.cost import Cost, cost
-from activations_jax.analysis.gains import WIDTH, CriticalPoint, critical_point, gain, moments
+from activations_jax.analysis.gains import (
+    WIDTH,
+    CriticalPoint,
+    critical_point,
+    gain,
+    moments,
+    own_output_scale,
+    own_scale,
+)
 from activations_jax.analysis.landmarks import REACH, Interval
 from activations_jax.analysis.sampling import forget
 from activations_jax.analysis.shape import VANISHING, Bound, Shape, shape
@@ -27,6 +35,7 @@ class Description:
     variance: float
     gain: float | None  # None, like the critical point, unless the mean square is finite and positive
     critical_point: CriticalPoint | None
+    own_scales: tuple[float, float]  # of its inputs and its outputs
     cost: Cost
 
     def __str__(self) -> str:
@@ -39,6 +48,7 @@ class Description:
         rows |= _shape_rows(self.shape) if self.shape else {"input": f"normal vectors of {WIDTH} elements"}
         rows["under N(0, 1)"] = f"mean {_number(self.mean)}, variance {_number(self.variance)}"
         rows["gain"] = _number(self.gain) if self.gain else "none: E[f(z)²] is not finite and positive"
+        rows["own scale"] = "inputs {:g}, outputs {:g}".format(*self.own_scales)
         rows["edge of chaos"] = _edge(self.critical_point) if self.critical_point else "none"
         rows["cost"] = (
             f"{cost.nanoseconds:.3g} ns per element, "
@@ -66,6 +76,7 @@ def describe(spec: str | Activation | Callable[..., jax.Array]) -> Description:
         variance=normal.square - normal.mean**2,
         gain=gain(activation) if has_scale else None,
         critical_point=critical_point(activation) if has_scale else None,
+        own_scales=(own_scale(activation), own_output_scale(activation)),
         cost=cost(activation),
     )
 

@@ -22,6 +22,9 @@ _STEP = 2.0**-11
 _NODES = np.arange(-16, 16, _STEP) + _STEP / 2
 _WEIGHTS = _STEP * np.exp(-(_NODES**2) / 2) / math.sqrt(2 * math.pi)
 _TOLERANCE = 1e-6
+_OCTAVES = np.arange(-12, 12.01, 1 / 8)  # the spreads of inputs among which a function's own scale is sought
+_ORDINARY_OCTAVES = (-1.06, 1.7)  # where GELU, GCU, tanh, sigmoid and their like change their slope
+_ORDINARY_SIZES, _TYPICAL_SIZE = (0.25, 3), 0.65  # of outputs, as a root mean square
 _OTHER_FIXED_POINTS = [2.0 ** (sign * power) for power in range(1, 8) for sign in (1, -1)]
 
 
@@ -51,6 +54,40 @@ class CriticalPoint:
         return abs(self.gradient_factor - 1) < _TOLERANCE
 
 
+@remembered
+@np.errstate(all="ignore")
+def own_scale(activation: Activation) -> float:
+    """The spread of inputs on which a function does what the usual ones do on a spread of 1.
+
+    It is 1/8 for tanh(8·x). It follows from how wide normal inputs must be before the function's slopes stop
+    resembling those on tiny inputs. That is rough, so it is rounded to a power of two, and is 1 for any
+    function in the usual range and for one with no scale at all, such as ReLU.
+    """
+    if not activation.elementwise:
+        return 1.0
+    z = np.linspace(-4, 4, 128)
+    slopes = curve(activation, 2.0 ** _OCTAVES[:, None] * z)[1]
+    profiles = slopes * np.exp(-(z**2) / 4)
+    profiles /= np.linalg.norm(profiles, axis=1, keepdims=True)
+    change = 1 - (profiles @ profiles[0]) ** 2
+    begun, well_on = (_OCTAVES[np.argmax(change > share)] for share in (0.1, 0.3))
+    # ReLU6 bends at 0 on any spread, so its second bend need not be brought within reach.
+    left, right = np.abs(slopes[0, [0, -1]])
+    widest = math.inf if abs(left - right) > max(left, right) / 2 else _ORDINARY_OCTAVES[1]
+    if not (change > 0.3).any() or _ORDINARY_OCTAVES[0] <= well_on <= widest:
+        return 1.0
+    return 2.0 ** math.floor(begun + 1.45)
+
+
+def own_output_scale(activation: Activation) -> float:
+    """The same for the size of its outputs, on inputs of its own scale: 8 for 10·relu(x)."""
+    if not activation.elementwise:  # whose outputs' size depends on the layer's width
+        return 1.0
+    size = math.sqrt(moments(activation, own_scale(activation) ** 2).square)
+    is_ordinary = not 0 < size < _ORDINARY_SIZES[0] and not size > _ORDINARY_SIZES[1]
+    return 1.0 if is_ordinary else 2.0 ** round(math.log2(size / _TYPICAL_SIZE))
+
+
 def gain(activation: Activation, width: int = WIDTH, q: float = 1.0) -> float:
     """1/√E[f(z)²], the scale of weights that keeps pre-activations at unit variance.
 
@@ -72,8 +109,10 @@ def critical_point(activation: Activation, width: int = WIDTH) -> CriticalPoint:
 
     Sigmoid has none below q* = 45.6, as its bias variance would be negative. A function with none at all
     gets the closest that scales can come at q* = 1, which is its `gain` and no bias; `on_edge` is then false.
+    These variances are in units of the square of the function's `own_scale`.
     """
-    matched = gain(activation, width) ** 2
+    unit = own_scale(activation) ** 2
+    matched = unit * gain(activation, width, unit) ** 2
 
     def edge(q: float) -> CriticalPoint | None:
         at_q = moments(activation, q, width)
@@ -85,11 +124,11 @@ def critical_point(activation: Activation, width: int = WIDTH) -> CriticalPoint:
             return None
         return CriticalPoint(weights, bias if bias > _TOLERANCE * q else 0.0, q, _stable(weights, at_q), 1.0)
 
-    if point := edge(1.0):
+    if point := edge(unit):
         return point
     for q in _OTHER_FIXED_POINTS:
-        if point := edge(q):
-            infeasible = q / 2 if q > 1 else q * 2
+        if point := edge(q * unit):
+            infeasible = unit * (q / 2 if q > 1 else q * 2)
             for _ in range(22):
                 middle = (infeasible + point.fixed_point) / 2
                 if nearer := edge(middle):
@@ -97,8 +136,8 @@ def critical_point(activation: Activation, width: int = WIDTH) -> CriticalPoint:
                 else:
                     infeasible = middle
             return point
-    at_one = moments(activation, 1.0, width)
-    return CriticalPoint(matched, 0.0, 1.0, _stable(matched, at_one), matched * at_one.slope_square)
+    at_unit = moments(activation, unit, width)
+    return CriticalPoint(matched, 0.0, unit, _stable(matched, at_unit), matched * at_unit.slope_square)
 
 
 def _stable(weight_variance: float, at_fixed_point: Moments) -> bool:

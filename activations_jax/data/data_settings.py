@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from activations_jax.errors import UsageError, require, require_choice, unknown
+from activations_jax.errors import UsageError, require, require_choice
 
 PUBLISHED = ("mnist", "fashion_mnist", "cifar10", "cifar100")
 _CHOICES = {
@@ -35,9 +35,6 @@ class DataSettings:
     categorical: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        names = ("digits", *PUBLISHED, "photograph", "file")
-        if self.name not in names and not self.name.startswith("tfds:"):
-            raise unknown("data.name", self.name, (*names, "tfds:NAME"))
         for key, choices in _CHOICES.items():
             require_choice(f"data.{key}", getattr(self, key), choices)
         for key in ("train_size", "validation_size", "image_size"):
@@ -51,6 +48,10 @@ class DataSettings:
                 f"data.path is set, but {self.name} is built in and reads no file. "
                 f"Set data.name to file, or to one of {', '.join(PUBLISHED)}."
             )
+
+    @property
+    def path_text(self) -> str:
+        return "DataFrame" if isinstance(self.path, pd.DataFrame) else str(self.path)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, DataSettings) and self._comparable() == other._comparable()

@@ -73,11 +73,8 @@ class Preprocessing:
         outputs = np.asarray(outputs, np.float32)
         if self.classes:
             return np.array(self.classes)[outputs.argmax(axis=-1)]
-        return self.unscaled(outputs) + np.array(self.target_origin or 0)
-
-    def unscaled(self, outputs: np.ndarray) -> np.ndarray:
-        """Regression outputs in the form of `Split.targets`."""
-        return outputs * np.array(self.target_scale) + np.array(self.target_mean)
+        unscaled = outputs * np.array(self.target_scale) + np.array(self.target_mean)
+        return unscaled + np.array(self.target_origin or 0)
 
     def to_json(self) -> dict[str, Any]:
         """Lists in place of tuples, so that the result equals what is read back from a file."""

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from activations_jax.data.arrays import read_npz
-from activations_jax.data.data_settings import DataSettings
+from activations_jax.data.data_settings import PUBLISHED, DataSettings
 from activations_jax.data.images.class_folders import read_folder
 from activations_jax.data.names import visible
 from activations_jax.data.published.download import download, tfds_folder
@@ -16,10 +16,13 @@ from activations_jax.data.published.tfds_sets import read_prepared
 from activations_jax.data.source import Source
 from activations_jax.data.tables.examples import read_table
 from activations_jax.data.tables.formats import tables_among
-from activations_jax.errors import UsageError
+from activations_jax.errors import UsageError, unknown
 
 
 def read(settings: DataSettings) -> Source:
+    names = ("digits", *PUBLISHED, "photograph", "file")
+    if settings.name not in names and not settings.name.startswith("tfds:"):
+        raise unknown("data.name", settings.name, (*names, "tfds:NAME"))
     if isinstance(settings.path, pd.DataFrame):
         return read_table(settings.path, settings)
     if settings.name == "digits":

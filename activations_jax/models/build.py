@@ -1,15 +1,15 @@
 """From the `model.*` settings to a Linen module."""
 
-import functools
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 import flax.linen as nn
 
 from activations_jax.errors import UsageError, require, require_choice, unknown
-from activations_jax.functions import Activation, get, load_from_file
+from activations_jax.functions import Activation, get, load_from_file, split_arguments
 from activations_jax.models import alexnet, resnet
+from activations_jax.models.activation_layer import Layer
 from activations_jax.models.initializers import SCHEMES
-from activations_jax.models.layer import Layer
 from activations_jax.models.mlp import MLP
 
 STUDIED = "studied"
@@ -17,6 +17,9 @@ BUILT_IN = ("mlp", "alexnet", "resnet")
 
 Specs = tuple[str | Activation, ...]
 ModelName = str | type[nn.Module]
+Sizes = tuple[
+    tuple[int, int], ...
+]  # for the layers that feed activations: the size asked, and the size built
 
 
 @dataclass(frozen=True)
@@ -32,11 +35,9 @@ class ModelSettings:
     norm: str = "auto"
     dropout: float = 0.0
     init: str = "critical"
-    init_scale: float = 1.0
+    init_scale: float | Literal["auto"] = "auto"
 
     def __post_init__(self) -> None:
-        if isinstance(self.name, str) and self.name not in BUILT_IN and ":" not in self.name:
-            raise unknown("model.name", self.name, (*BUILT_IN, "FILE.py:Class"))
         if self.variant and self.name in ("alexnet", "resnet"):
             variants = alexnet.VARIANTS if self.name == "alexnet" else resnet.VARIANTS
             require_choice(f"{self.name} model.variant", self.variant, variants)
@@ -47,7 +48,8 @@ class ModelSettings:
         require(all(size > 0 for size in self.hidden), "model.hidden", self.hidden, "sizes above 0")
         require(self.width > 0, "model.width", self.width, "above 0")
         require(0 <= self.dropout < 1, "model.dropout", self.dropout, "at least 0 and below 1")
-        require(self.init_scale >= 0, "model.init_scale", self.init_scale, "at least 0")
+        scale = self.init_scale
+        require(scale == "auto" or scale >= 0, "model.init_scale", scale, "auto, or at least 0")
 
     def idle_keys(self) -> tuple[str, ...]:
         """The fields that this model does not read."""
@@ -63,16 +65,59 @@ class ModelSettings:
         return replace(self, variant=variant, norm=norm)
 
 
+@dataclass(frozen=True)
+class LayerMaker:
+    """The `activation` that a user's model is given."""
+
+    studied: Activation
+    sizes: Sizes = ()
+    asked: list[int] = field(default_factory=list, compare=False)  # by the calls of `size` so far
+
+    def __call__(self, **options: Any) -> Layer:
+        return Layer(self.studied, **options)
+
+    def size(self, features: int) -> int:
+        """The features for a layer that feeds the activation: more than asked if a gated unit halves them."""
+        self.asked.append(features)
+        return dict(self.sizes).get(features, features)
+
+
 def build_model(
-    settings: ModelSettings, studied: Activation, input_shape: tuple[int, ...], outputs: int
+    settings: ModelSettings,
+    studied: Activation,
+    input_shape: tuple[int, ...],
+    outputs: int,
+    sizes: Sizes = (),
 ) -> nn.Module:
-    """A module that is called as `(x, train)`."""
+    """A module that is called as `(x, train)`. Without `sizes`, its layers have the sizes asked for."""
     settings = settings.decided()
     if settings.name not in BUILT_IN:
-        return users_model(settings.name, studied, outputs)
+        return users_model(settings.name, LayerMaker(studied, sizes), outputs)
+    if settings.name != "mlp" and len(input_shape) != 3:
+        raise UsageError(f"{settings.name} needs images, and this data has none. Set model.name=mlp.")
+    if settings.variant == "small" and settings.name == "alexnet" and min(input_shape[:2]) < 8:
+        raise UsageError(f"alexnet needs images of 8×8 or more, not {input_shape[:2]}. Set model.name=mlp.")
+    network, asked, activations = built_in_layers(settings, studied)
+    built = tuple(size for _, size in sizes) or asked
+    return network(built, activations, outputs, settings.norm, settings.dropout)
+
+
+def built_in_layers(
+    settings: ModelSettings, studied: Activation
+) -> tuple[Any, tuple[int, ...], tuple[Activation, ...]]:
+    """A built-in model's class, and the size and activation of each of its hidden layers."""
+    network: Any
+    channels: tuple[int, ...]
+    features: tuple[int, ...]
+    if settings.name == "alexnet":
+        network, channels, features = alexnet.VARIANTS[settings.variant]
+    elif settings.name == "resnet":
+        network, channels, features = resnet.ResNet, resnet.channels(settings.variant), ()
+    else:
+        network, channels, features = MLP, (), settings.hidden
 
     def per_layer(key: str, layers: int) -> tuple[Activation, ...]:
-        specs = getattr(settings, key)
+        specs = getattr(settings, key) if layers else ()
         if len(specs) not in (1, layers):
             raise UsageError(
                 f"model.{key} lists {len(specs)} activations, but this {settings.name} has {layers} such "
@@ -81,33 +126,27 @@ def build_model(
         activations = tuple(studied if spec == STUDIED else get(spec) for spec in specs)
         return activations * layers if len(specs) == 1 else activations
 
-    norm, dropout = settings.norm, settings.dropout
-    if settings.name == "mlp":
-        return MLP(
-            settings.hidden, per_layer("dense_activation", len(settings.hidden)), outputs, norm, dropout
-        )
-    if len(input_shape) != 3:
-        raise UsageError(f"{settings.name} needs images, and this data has none. Set model.name=mlp.")
-    if settings.name == "resnet":
-        convolutions = int(settings.variant) - 1
-        return resnet.ResNet(
-            per_layer("conv_activation", convolutions), outputs, settings.width, norm == "batch", dropout
-        )
-    if settings.variant == "small" and min(input_shape[:2]) < 8:
-        raise UsageError(f"alexnet needs images of 8×8 or more, not {input_shape[:2]}. Set model.name=mlp.")
-    activations = per_layer("conv_activation", 5), per_layer("dense_activation", 2)
-    return alexnet.VARIANTS[settings.variant](*activations, outputs, settings.width, norm, dropout)
+    return (
+        network,
+        (*(max(1, round(count * settings.width)) for count in channels), *features),
+        per_layer("conv_activation", len(channels)) + per_layer("dense_activation", len(features)),
+    )
 
 
-def users_class(name: ModelName) -> type[nn.Module]:
-    model_class = load_from_file(name) if isinstance(name, str) else name
+def users_class(name: ModelName) -> tuple[type[nn.Module], dict[str, Any]]:
+    """The class, and the arguments in a name such as nets.py:Net(size=32)."""
+    if isinstance(name, str) and ":" not in name:
+        raise unknown("model.name", name, (*BUILT_IN, "FILE.py:Class"))
+    reference, arguments = split_arguments(name) if isinstance(name, str) else (name, {})
+    model_class = load_from_file(reference) if isinstance(reference, str) else reference
     if not (isinstance(model_class, type) and issubclass(model_class, nn.Module)):
         raise UsageError(f"model.name is {name}, which is not a subclass of flax.linen.Module.")
-    return model_class
+    return model_class, arguments
 
 
-def users_model(name: ModelName, studied: Activation, outputs: int) -> nn.Module:
+def users_model(name: ModelName, activation: LayerMaker, outputs: int) -> nn.Module:
+    model_class, arguments = users_class(name)
     try:
-        return users_class(name)(functools.partial(Layer, studied), outputs)  # type: ignore[arg-type]
+        return model_class(activation, outputs, **arguments)  # type: ignore[arg-type]
     except TypeError as error:
         raise UsageError(f"{name} must be built as Class(activation, outputs): {error}") from error

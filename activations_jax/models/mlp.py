@@ -4,8 +4,10 @@ import flax.linen as nn
 import jax
 
 from activations_jax.functions import Activation
-from activations_jax.models.layer import Layer
-from activations_jax.models.normalization import normalised_activation
+from activations_jax.models.activation_layer import Layer
+from activations_jax.models.layers.normalization import normalised_activation
+
+SELU_FLOOR = -1.7580993408473766  # its limit at −∞
 
 
 class MLP(nn.Module):
@@ -21,5 +23,17 @@ class MLP(nn.Module):
         for features, activation in zip(self.hidden, self.activations, strict=True):
             x = nn.Dense(features, use_bias=self.norm != "batch")(x)
             x = normalised_activation(Layer(activation), x, self.norm, train)
-            x = nn.Dropout(self.dropout, deterministic=not train)(x)
+            dropout = nn.Dropout(self.dropout, deterministic=not train)
+            x = _alpha_dropout(dropout, x) if train and self.dropout and is_selu(activation) else dropout(x)
         return nn.Dense(self.outputs)(x)
+
+
+def is_selu(activation: Activation) -> bool:
+    return activation.name == "selu" and not activation.definition.from_user
+
+
+def _alpha_dropout(dropout: nn.Dropout, x: jax.Array) -> jax.Array:
+    """Dropped units go to SELU's floor, and mean 0 and variance 1 are restored (arXiv 1706.02515)."""
+    dropped, kept = dropout.rate, 1 - dropout.rate
+    x = kept * dropout(x - SELU_FLOOR) + SELU_FLOOR
+    return (x - dropped * SELU_FLOOR) * (kept + SELU_FLOOR**2 * dropped * kept) ** -0.5

@@ -1,0 +1,1 @@
+"""Figures, tables and the page. A study's are made from its result files alone."""

@@ -1,6 +1,7 @@
 """A table of text as the terminal, Markdown and LaTeX want it. Every cell stays text."""
 
 import re
+import textwrap
 import unicodedata
 from dataclasses import dataclass
 
@@ -31,6 +32,7 @@ class Table:
     header: list[str]
     rows: list[list[str]]
     caption: str = ""
+    footnotes: tuple[str, ...] = ()  # these are part of the table, wherever it goes
 
     def _lines(self) -> list[list[str]]:
         return [[" ".join(cell.split()) for cell in row] for row in (self.header, *self.rows)]
@@ -39,11 +41,13 @@ class Table:
         # Not every console can encode a real minus sign.
         lines = [[cell.replace(MINUS, "-") for cell in row] for row in self._lines()]
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in lines)
+        rows = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in lines)
+        return "\n".join([*rows, *map(wrap, self.footnotes)])
 
     def markdown(self) -> str:
         header, *rows = (f"| {' | '.join(map(_markdown, row))} |" for row in self._lines())
-        return "\n".join([header, "|" + "---|" * len(self.header), *rows, "", _markdown(self.caption), ""])
+        below = (line for text in (*self.footnotes, self.caption) for line in ("", _markdown(text)))
+        return "\n".join([header, "|" + "---|" * len(self.header), *rows, *below, ""])
 
     def latex(self) -> str:
         """A tabular that needs no package, to be input into a table environment."""
@@ -53,9 +57,18 @@ class Table:
         )
         comment = f"% {' '.join(self.caption.split())}"
         begin = rf"\begin{{tabular}}{{{'l' * len(self.header)}}}"
-        return "\n".join(
-            [comment, begin, r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}", ""]
+        across = rf"\multicolumn{{{len(self.header)}}}{{p{{0.9\linewidth}}}}"
+        footnotes = (
+            rf"{across}{{\footnotesize {' '.join(each.split()).translate(escapes)}}} \\"
+            for each in self.footnotes
         )
+        return "\n".join(
+            [comment, begin, r"\hline", header, r"\hline", *rows, r"\hline", *footnotes, r"\end{tabular}", ""]
+        )
+
+
+def wrap(text: str) -> str:
+    return textwrap.fill(text, 100, break_on_hyphens=False, break_long_words=False)
 
 
 def _markdown(text: str) -> str:

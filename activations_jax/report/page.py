@@ -8,17 +8,19 @@ import jinja2
 import matplotlib
 
 from activations_jax.report.comparison import Comparison
-from activations_jax.report.inputs import draw_inputs
-from activations_jax.report.layers import draw_layers, layers_table, read_layers
+from activations_jax.report.figures.layer_inputs import draw_inputs
+from activations_jax.report.figures.layer_maps import draw_layers, layers_table, read_layers
+from activations_jax.report.figures.learning_curves import draw_learning_curves, draw_rate_and_time
+from activations_jax.report.figures.panels import Drawing
+from activations_jax.report.figures.pictures import draw_pictures
+from activations_jax.report.figures.seed_scores import draw_seeds
+from activations_jax.report.figures.trial_maps import draw_trials
+from activations_jax.report.headline import headline, notes
 from activations_jax.report.markup import Table
-from activations_jax.report.panels import Drawing
-from activations_jax.report.pictures import draw_pictures
-from activations_jax.report.progress import draw_learning_curves, draw_rate_and_time
-from activations_jax.report.published import published_table
-from activations_jax.report.seeds import draw_seeds
+from activations_jax.report.published_gaps import published_table
+from activations_jax.report.sensitivity import sensitivity_table
 from activations_jax.report.style import STYLE, colours, render
-from activations_jax.report.tables import setup_table, summary_table
-from activations_jax.report.wording import headline, notes
+from activations_jax.report.summaries import setup_table, summary_table
 
 
 class Page:
@@ -38,6 +40,7 @@ class Page:
         layers = {} if self.counts else read_layers(comparison)
         if not self.counts:
             scores["pictures"] = draw_pictures(comparison)
+            scores["trials"] = draw_trials(comparison)
             scores["learning_curves"] = draw_learning_curves(comparison)
             scores["rate_and_time"] = draw_rate_and_time(comparison)
         if layers:
@@ -50,11 +53,12 @@ class Page:
             "notes": notes(comparison),
             "table": summary_table(comparison),
             "published": published_table(comparison),
-            "colours": colours(comparison.results.activations),
+            "colours": colours(comparison.results.entries),
+            "sensitivity": sensitivity_table(comparison),
             "figures": list(drawn),
             "why_table": layers_table(layers) if layers else None,
             "why_figures": list(why),
-            "command": comparison.results.info["command"],
+            "command": "\n".join(dict.fromkeys(each.record.command for each in comparison.results.folders)),
             "setup": setup_table(comparison),
         }
 

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,15 +11,15 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from activations_jax.errors import UsageError
-from activations_jax.report.comparison import Comparison, conclude
-from activations_jax.report.markup import Table
-from activations_jax.report.published import published_table
-from activations_jax.report.tables import count_table, count_verdicts, summary_table
-from activations_jax.report.wording import headline, notes
-from activations_jax.study.atomic import write_atomically
-from activations_jax.study.merging import differing_keys, merge_by_setting
-from activations_jax.study.results import Results, load_results
-from activations_jax.study.tables import write_table
+from activations_jax.report.comparison import Comparison, conclude, find_spec
+from activations_jax.report.headline import headline, notes
+from activations_jax.report.markup import Table, wrap
+from activations_jax.report.published_gaps import published_table
+from activations_jax.report.summaries import count_table, count_verdicts, summary_table
+from activations_jax.study.config import plain
+from activations_jax.study.identity import differences, setting
+from activations_jax.study.results import Results, load_results, merge_by_setting
+from activations_jax.study.storage import write_atomically, write_table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -71,7 +70,7 @@ class Report:
             return {"summary": summary_table(first, narrow=True)} | (
                 {"published": published} if published else {}
             )
-        tables = {"counts": count_table(self.counts, first.baseline)}
+        tables = {"counts": count_table(self.counts, [first, *others])}
         for number, (title, comparison) in enumerate(self.settings.items(), 1):
             table = summary_table(comparison, narrow=True)
             tables[f"summary_{number}"] = replace(table, caption=f"{title}. {table.caption}")
@@ -83,16 +82,16 @@ class Report:
         blocks = []
         for title, comparison in self.settings.items():
             table = summary_table(comparison, narrow=True)
-            blocks += [_wrap(title)] * (len(self.settings) > 1)
+            blocks += [wrap(title)] * (len(self.settings) > 1)
             blocks += [
-                _wrap(headline(comparison)),
+                wrap(headline(comparison)),
                 table.text(),
-                "\n".join(map(_wrap, [table.caption, *notes(comparison)])),
+                "\n".join(map(wrap, [table.caption, *notes(comparison)])),
             ]
             if published := published_table(comparison):
-                blocks += [published.text(), _wrap(published.caption)]
+                blocks += [published.text(), wrap(published.caption)]
         if len(self.settings) > 1:
-            blocks += [_wrap(self.headline), self.tables["counts"].text()]
+            blocks += [wrap(self.headline), self.tables["counts"].text()]
         return "\n\n".join(blocks)
 
     @cached_property
@@ -140,9 +139,9 @@ def build_report(results: Results | Sequence[Results], baseline: str | None = No
     """The report on loaded work folders. It writes nothing."""
     first, *others = studies = merge_by_setting([results] if isinstance(results, Results) else results)
     comparisons = [conclude(first, baseline)]
-    baseline = comparisons[0].baseline
+    baseline = find_spec(comparisons[0].baseline, first)
     for study in others:
-        if baseline not in study.activations:
+        if baseline not in study.entries:
             raise UsageError(
                 f"{study.workdir} did not try the baseline {baseline!r}. "
                 "Name one that every folder has with --baseline, or leave that folder out."
@@ -180,18 +179,17 @@ def write_report(
 
 
 def _titles(studies: list[Results]) -> list[str]:
-    if len(studies) == 1:
-        return [studies[0].info["name"]]
+    records = [study.record for study in studies]
+    if len(records) == 1:
+        return [records[0].name]
     # A few of the differences are enough to recognise a setting; the page gives each in full.
-    keys = sorted(
-        differing_keys(studies), key=lambda key: (key.endswith("checksum"), not key.endswith(".name"))
-    )
+    differing = dict.fromkeys(key for one in records for other in records for key in differences(one, other))
+    keys = sorted(differing, key=lambda key: (key.endswith("checksum"), not key.endswith(".name")))[:3]
     titles = []
     for number, study in enumerate(studies, 1):
-        differences = ", ".join(f"{key}={study.info['setting'].get(key)}" for key in keys[:3])
-        titles.append(f"{number}. {study.info['name']} ({differences})")
+        values = plain(study.record.config) | setting(study.record)
+        shown = (
+            f"{key}={values[key]}" if key in values else f"{key} as in {study.workdir.name}" for key in keys
+        )
+        titles.append(f"{number}. {study.record.name} ({', '.join(shown)})")
     return titles
-
-
-def _wrap(text: str) -> str:
-    return textwrap.fill(text, 100, break_on_hyphens=False, break_long_words=False)

@@ -11,7 +11,7 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from activations_jax.errors import UsageError
-from activations_jax.study.atomic import write_atomically
+from activations_jax.study.storage import write_atomically
 
 STYLE: dict[Any, Any] = {
     "font.size": 9,

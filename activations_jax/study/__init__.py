@@ -1,1 +1,1 @@
-"""A study: its config, its plan of runs, its work folder and its statistics."""
+"""A study: its config, its tuning, its record, its work folder and its statistics."""

@@ -1,57 +1,135 @@
-"""Numbers that change when a user's function or model does, and not when only its comments or its file do."""
+"""Numbers that change when a user's function or model does, and not with its comments or the hardware.
 
+Values and gradients are sampled densely, in float64 on the CPU. Only means over stretches of them are kept.
+"""
+
+import contextlib
+import math
+from collections.abc import Iterator
 from typing import Any
 
+import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from activations_jax.functions import Activation, get
-from activations_jax.models.build import ModelName, users_model
-from activations_jax.models.initializers import Initializer, fixed_streams
+from activations_jax.models.build import LayerMaker, ModelName, users_model
+from activations_jax.models.initializers import Variables, fixed_streams, seed_key
+from activations_jax.study.record import Fingerprint
 
-_GRID = np.sinh(np.linspace(-7, 7, 200) + 0.0123).astype(np.float32)  # dense near 0, and out to ±550
+POINTS, STRETCHES = 2**18, 64
+_PROBE = "prelu(alpha=learn(0.25, per='layer'))"  # the activation with which a model is sampled
 
 
-def of_activation(activation: Activation) -> list[float]:
-    """Values and gradients, at the parameters' starts and off them. Empty where the spec says it all."""
-    if not activation.definition.from_user:
-        return []
+def of_activation(activation: Activation) -> Fingerprint:
+    """At the parameters' starts and off them, from −11,000 to 11,000, in steps of 10⁻⁴ near 0."""
+    if not activation.definition.from_user and ".py:" not in activation.spec:
+        return Fingerprint()
+    x = np.sinh(np.linspace(-10, 10, POINTS) + 0.0123)
+    if not activation.elementwise:  # its vectors should not be of all but equal numbers
+        x = x.reshape(16, -1).T.ravel()
 
     def sample(x: jax.Array) -> list[jax.Array]:
-        starts = {name: jnp.float32(learn.start) for name, learn in activation.learned.items()}
-        moved = {name: start + 0.37 for name, start in starts.items()}
+        moved = {name: jnp.full_like(x, learn.start + 0.37) for name, learn in activation.learned.items()}
         y, pull_back = jax.vjp(lambda x, learned: activation(x, **learned), x, moved)
-        return [y, *jax.tree.leaves(pull_back(jnp.cos(y))), *([activation(x)] if starts else [])]
+        others = [activation(x)] * bool(moved) + (
+            [activation(x, key=seed_key(0))] if activation.random else []
+        )
+        return [y, *jax.tree.leaves(pull_back(_weights(y))), *others]
 
-    learning = [
+    with _exactly():
+        sampled = jax.jit(sample)(x.reshape(-1, 16))
+    return _fingerprint([*(_means(each, STRETCHES) for each in sampled), learning(activation)])
+
+
+def learning(activation: Activation) -> list[list[float]]:
+    return [
         [learn.start, ("layer", "channel", "element").index(learn.per), learn.above is None, learn.above or 0]
         for learn in activation.learned.values()
     ]
-    return _numbers([jax.jit(sample)(_GRID.reshape(20, 10)), learning])
 
 
-def of_model(name: ModelName, input_shape: tuple[int, ...], outputs: int) -> list[float]:
-    """What the model starts from, and what it computes in both modes from fixed weights and inputs."""
-    model = users_model(name, get("prelu(alpha=learn(0.25, per='layer'))"), outputs)
-    random = np.random.default_rng(0)
-    variables = Initializer(model, input_shape, "lecun")(0)
-    starts = [[leaf.size, np.abs(leaf).mean()] for leaf in jax.tree.leaves(variables)]
-    # Moved off the start, where a zero weight could hide a whole branch.
-    moved = jax.tree.map(
-        lambda x: x + 0.02 * random.standard_normal(x.shape, np.float32), variables["params"]
+def of_model(name: ModelName, one_input: np.ndarray, outputs: int) -> Fingerprint:
+    """What the model starts from, and its outputs and gradients in both modes from fixed arguments."""
+    model = probed_model(name, outputs)
+
+    def sample(variables: Variables, x: jax.Array) -> Any:
+        def trained(parameters: Variables) -> Any:
+            y, changed = model.apply(variables | parameters, x, True, mutable=True, rngs=fixed_streams())
+            return (y * _weights(y)).sum(), (y, changed.get("batch_stats", {}))
+
+        return jax.grad(trained, has_aux=True)({"params": variables["params"]}), model.apply(
+            variables, x, False
+        )
+
+    with _exactly():
+        starts = jax.device_get(jax.jit(lambda key: model.init(key, one_input, False))(seed_key(0)))
+        try:
+            sampled = jax.jit(sample)(*_fixed_arguments(starts, one_input, np.float64))
+        except TypeError:  # a scan whose carry the model starts in float32
+            sampled = jax.jit(sample)(*_fixed_arguments(starts, one_input, np.float32))
+    sizes = [leaf.size for leaf in jax.tree.leaves(starts)]
+    summaries = [[_means(np.abs(leaf), 1), _means(leaf, 1)] for leaf in jax.tree.leaves((starts, sampled))]
+    return _fingerprint([sizes, summaries])
+
+
+def takes_indices(name: ModelName, shape: tuple[int, ...], outputs: int) -> bool:
+    """Whether a model looks its inputs up, as token ids: it refuses fractions, or has no slope in them."""
+    model = probed_model(name, outputs)
+
+    def total(variables: Variables, x: jax.Array) -> jax.Array:
+        return jnp.sin(jnp.asarray(model.apply(variables, x, False))).sum()
+
+    def slopes(dtype: type) -> jax.Array:
+        one_input: np.ndarray = np.zeros((1, *shape), dtype)
+        starts = jax.device_get(jax.jit(lambda key: model.init(key, one_input, False))(seed_key(0)))
+        variables, x = _fixed_arguments(starts, one_input, np.float32)
+        return jax.jit(jax.grad(lambda x: total(variables, x.astype(dtype))))(x.astype(np.float32))
+
+    for dtype in (np.float32, np.int32):
+        with contextlib.suppress(Exception):  # a model that fails on both is refused when it is built
+            return not slopes(dtype).any()
+    return False
+
+
+def probed_model(name: ModelName, outputs: int) -> nn.Module:
+    return users_model(name, LayerMaker(get(_PROBE)), outputs)
+
+
+@contextlib.contextmanager
+def _exactly() -> Iterator[None]:
+    with jax.enable_x64(True), jax.default_device("cpu"):
+        yield
+
+
+def _fixed_arguments(starts: Variables, one_input: np.ndarray, dtype: type) -> tuple[Variables, np.ndarray]:
+    """Weights off the start, where a zero could hide a whole branch, and eight inputs."""
+    random = np.random.RandomState(0)  # which promises the same stream in every NumPy version
+
+    def weights(leaf: np.ndarray) -> np.ndarray:
+        draws = random.standard_normal(leaf.shape)
+        return (draws / math.sqrt(leaf.size / leaf.shape[-1]) if leaf.ndim > 1 else 0.5 + draws / 8).astype(
+            dtype
+        )
+
+    x = random.standard_normal((8, *one_input.shape[1:]))
+    x = x.astype(dtype) if one_input.dtype.kind == "f" else (x > 0).astype(one_input.dtype)
+    return {**starts, "params": jax.tree.map(weights, starts["params"])}, x
+
+
+def _weights(y: jax.Array) -> np.ndarray:
+    """Uneven, so that a gradient through softmax does not vanish."""
+    return (1 + np.sin(np.arange(y.size)) / 2).reshape(y.shape).astype(y.dtype)
+
+
+def _means(values: Any, stretches: int) -> np.ndarray:
+    """Large values are compressed first, so that they drown no change among small ones."""
+    values = np.nan_to_num(np.arcsinh(np.asarray(values, float).ravel()), nan=-1234, posinf=999, neginf=-999)
+    return np.array([stretch.mean() for stretch in np.array_split(values, min(stretches, values.size) or 1)])
+
+
+def _fingerprint(tree: Any) -> Fingerprint:
+    return Fingerprint(
+        tuple(float(f"{value:.9g}") for leaf in jax.tree.leaves(tree) for value in np.ravel(leaf))
     )
-
-    def sample(variables: dict[str, Any], x: jax.Array) -> Any:
-        trained, changed = model.apply(variables, x, True, mutable=True, rngs=fixed_streams())
-        results = [trained, model.apply(variables, x, False), changed.get("batch_stats", {})]
-        return jax.tree.map(lambda y: jnp.abs(y).reshape(len(y), -1).mean(-1)[:8], results)
-
-    with jax.default_matmul_precision("highest"):
-        x = random.standard_normal((8, *input_shape), np.float32)
-        return _numbers([starts, jax.jit(sample)({**variables, "params": moved}, x)])
-
-
-def _numbers(tree: Any) -> list[float]:
-    values = np.concatenate([np.ravel(leaf).astype(np.float32) for leaf in jax.tree.leaves(tree)])
-    return [float(f"{value:.7g}") for value in np.nan_to_num(values, nan=-1.2345e30)]  # JSON has no NaN

@@ -1,21 +1,22 @@
 """From settings to everything that training needs, checked before any of it starts."""
 
 import dataclasses
+import logging
 from collections import Counter
 from dataclasses import dataclass
 
-import flax.linen as nn
-
-from activations_jax import data
 from activations_jax.analysis.sampling import forget
 from activations_jax.errors import UsageError
-from activations_jax.functions import Activation, get
-from activations_jax.models.build import STUDIED, build_model
+from activations_jax.functions import Activation, expand, get
+from activations_jax.models.build import BUILT_IN, STUDIED, Sizes, build_model, users_class
+from activations_jax.models.gated_sizes import matched_sizes
 from activations_jax.models.initializers import Initializer
-from activations_jax.study.config import Settings, without_idle_keys
+from activations_jax.study.config import Settings, flat, resolve, without_idle_keys
+from activations_jax.study.fingerprints import takes_indices
+from activations_jax.tasks import Task, kind_of
+from activations_jax.training import devices
 from activations_jax.training.capacity import Capacity, measure_capacity
-from activations_jax.training.objective import Objective, choose_loss_and_metric
-from activations_jax.training.task import Task
+from activations_jax.training.step import Learner
 
 
 @dataclass(frozen=True)
@@ -23,54 +24,63 @@ class Candidate:
     """One of the activations compared, in its model."""
 
     activation: Activation
-    model: nn.Module
-    initializer: Initializer
+    sizes: Sizes
+    learner: Learner
     capacity: Capacity
 
 
 @dataclass(frozen=True)
 class Plan:
     asked: Settings  # with activations in place of specs
-    settings: Settings  # and with nothing left at `auto`
+    settings: Settings  # and with what the task and the model decide
     task: Task
     candidates: dict[str, Candidate]  # by canonical spec
+    not_started: dict[str, str]  # by label, why an activation is not among them
 
 
 def make_plan(settings: Settings) -> Plan:
     forget()
-    asked = settings = with_activations(without_idle_keys(settings))
-    dataset = data.load(settings.data)
-    loss, metric = choose_loss_and_metric(settings.train, dataset)
-    settings = dataclasses.replace(
-        settings,
-        data=dataclasses.replace(settings.data, task=dataset.task),
-        model=settings.model.decided(),
-        train=dataclasses.replace(settings.train, loss=loss, metric=metric),
-    )
-    objective = Objective(loss, metric, get(settings.train.output_activation), dataset.preprocessing)
-    task = Task(dataset, objective, settings.optimizer, settings.train, settings.data.augment)
-    candidates = {each.spec: _candidate(each, settings, task) for each in map(get, settings.activations)}
+    asked = with_activations(without_idle_keys(settings))
+    task = _load_task(asked)
+    settings = resolve(flat(dataclasses.replace(asked, model=asked.model.decided())) | dict(task.decided))
+    devices.require_even_split(task.batch_size, is_full_batch=not settings.train.batch_size)
+    if settings.optimizer.name == "rprop" and task.batch_size < len(task.examples("train")):
+        raise UsageError("rprop follows the sign of the full batch's gradient. Set train.batch_size=0.")
+
+    candidates, failures = {}, {}
+    for activation in map(get, settings.activations):
+        try:
+            candidates[activation.spec] = _candidate(activation, settings, task)
+        except UsageError as error:
+            failures[activation.label] = error
+    if not candidates:
+        raise next(iter(failures.values()))
+    for label, failure in failures.items():
+        logging.getLogger(__name__).warning("%s is left out. %s", label, failure)
     if len(candidates) > 1 and not all(
-        each.activation in each.initializer.activations for each in candidates.values()
+        each.activation in each.learner.initializer.wiring.activations for each in candidates.values()
     ):
         raise UsageError(
             "No layer of the model uses the activation under study, so there is nothing to compare. Put "
             f"'{STUDIED}' in model.dense_activation or model.conv_activation, or call activation() in your "
             "own model."
         )
-    return Plan(asked, settings, task, candidates)
+    return Plan(asked, settings, task, candidates, {label: str(error) for label, error in failures.items()})
 
 
 def with_activations(settings: Settings) -> Settings:
     """Read every spec, so that a slip in one is reported before the data is loaded."""
-    activations = tuple(map(get, settings.activations))
+    if settings.model.name not in BUILT_IN:
+        users_class(settings.model.name)
+    activations = tuple(each for spec in settings.activations for each in expand(spec))
     layers = {
         key: tuple(spec if spec == STUDIED else get(spec) for spec in getattr(settings.model, key))
         for key in ("conv_activation", "dense_activation")
     }
     fixed = {each for specs in layers.values() for each in specs if isinstance(each, Activation)}
-    named = Counter(each.spec for each in (*activations, *(fixed - set(activations))))
-    if twice := [spec for spec, count in named.items() if count > 1]:
+    named = Counter(name for each in activations for name in {each.spec, each.label})
+    named.update(each.spec for each in fixed - set(activations))
+    if twice := sorted(name for name, count in named.items() if count > 1):
         raise UsageError(f"The config has {twice[0]} twice. Leave one out, or give it a name with aj.define.")
     return dataclasses.replace(
         settings,
@@ -80,15 +90,28 @@ def with_activations(settings: Settings) -> Settings:
     )
 
 
+def _load_task(settings: Settings) -> Task:
+    model = settings.model.name
+    return kind_of(settings.data.name).load(
+        settings.data,
+        settings.train,
+        lambda shape, outputs: model not in BUILT_IN and takes_indices(model, shape, outputs),
+    )
+
+
 def _candidate(activation: Activation, settings: Settings, task: Task) -> Candidate:
-    model = build_model(settings.model, activation, task.input_shape, task.dataset.outputs)
+    shape = task.one_input.shape[1:]
+    model = build_model(settings.model, activation, shape, task.outputs)
     try:
-        initializer = Initializer(model, task.input_shape, settings.model.init, settings.model.init_scale)
-        return Candidate(activation, model, initializer, measure_capacity(model, task, initializer.shapes))
+        sizes = matched_sizes(settings.model, activation, task.one_input, task.outputs)
+        model = build_model(settings.model, activation, shape, task.outputs, sizes)
+        initializer = Initializer(model, task.one_input, settings.model.init)
+        learner = Learner(model, initializer, task, settings.optimizer, settings.train)
+        return Candidate(activation, sizes, learner, measure_capacity(model, task, initializer.shapes))
     except UsageError:
         raise
     except Exception as error:  # whatever a user's model or function raises
         raise UsageError(
             f"{type(model).__name__} with {activation.spec} failed when called as (x, train) on inputs "
-            f"of shape {task.input_shape}, with {type(error).__name__}: {error}"
+            f"of shape {shape}, with {type(error).__name__}: {error}"
         ) from error

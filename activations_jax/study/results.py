@@ -1,148 +1,162 @@
-"""Reading a work folder. Nothing here runs a user's code or unpickles anything."""
+"""The finished runs of a study, from one work folder or from several of one setting."""
 
-import json
-import zipfile
-import zlib
+import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from activations_jax.errors import UsageError
-from activations_jax.study.grid import Grid
-from activations_jax.study.keys import KEY, RunKey, rows_of, run_keys, run_name
-from activations_jax.study.tables import read_table
-
-FORMAT_VERSION = 1
-
-_INFO_KEYS = (
-    "name", "config", "setting", "fingerprints", "metric", "data", "constant", "requests", "command",
-    "versions", "devices", "grouping", "parameters",
-)  # fmt: skip
-
-
-def same_fingerprint(a: Sequence[float], b: Sequence[float]) -> bool:
-    """Whether two lists of sampled values come from the same function, on whatever hardware."""
-    first, second = np.asarray(a, float), np.asarray(b, float)
-    return len(a) == len(b) and np.allclose(first, second, rtol=1e-5, atol=1e-7, equal_nan=True)
+from activations_jax.study import identity
+from activations_jax.study.cautions import Cautions, of_folder
+from activations_jax.study.record import Entry, Record
+from activations_jax.study.storage import read_arrays
+from activations_jax.study.trials import KEY, RunKey, best_trial, keys_of, rows_of, run_keys
+from activations_jax.study.workfolder import WorkFolder
+from activations_jax.tasks import Metric
 
 
 @dataclass(frozen=True, eq=False)
 class Results:
-    """The finished runs of one study."""
-
-    workdir: Path
-    info: dict[str, Any]
+    folders: list[WorkFolder]
+    entries: dict[str, Entry]
+    """Every activation asked for, in order."""
     runs: pd.DataFrame
     history: pd.DataFrame
-    planned: list[RunKey]
-    """Every run that was asked for, finished or not."""
-    folders: dict[RunKey, Path]
-    """Where each finished run lies; a merged study has several folders."""
+    counted: list[RunKey]
+    """For each activation and seed, the run at the trial that its folder chose."""
+    files: dict[RunKey, Path]
+    cautions: Cautions
+
+    @classmethod
+    def of(cls, folder: WorkFolder) -> "Results":
+        """The study last asked of a folder, as far as it has come."""
+        record, request = folder.record, folder.record.request
+        runs, counted = rows_of(folder.runs, request.all_keys()), []
+        for spec, own in runs.groupby("activation", sort=False):
+            trial = request.tunings[spec].chosen or best_trial(own, record.metric)
+            counted += keys_of(spec, [trial], request.seeds)
+        files = {key: folder.arrays_file(key) for key in run_keys(runs)}
+        return cls(
+            [folder],
+            {spec: record.activations[spec] for spec in request.tunings},
+            runs,
+            rows_of(folder.history, files),
+            [key for key in counted if key in files],
+            files,
+            of_folder(record, runs),
+        )
 
     @property
-    def metric(self) -> str:
-        return self.info["metric"]
+    def record(self) -> Record:
+        """The first folder's, which stands for the setting."""
+        return self.folders[0].record
 
     @property
-    def activations(self) -> list[str]:
-        """In the order asked for."""
-        return list(dict.fromkeys(activation for activation, _, _ in self.planned))
+    def workdir(self) -> Path:
+        return self.folders[0].path
 
     @property
-    def missing(self) -> list[RunKey]:
-        return [key for key in self.planned if key not in self.folders]
+    def metric(self) -> Metric:
+        return self.record.metric
 
     def arrays(self, key: RunKey, *names: str) -> dict[str, np.ndarray]:
-        """Those of the named arrays that the run has; all of them if none is named."""
-        return read_arrays(self.folders[key] / "arrays" / f"{run_name(*key)}.npz", names)
+        return read_arrays(self.files[key], names)
+
+    def data_arrays(self, *names: str) -> dict[str, np.ndarray]:
+        return read_arrays(self.folders[0].data_file, names)
 
     def diagnostics(self) -> pd.DataFrame:
         measures, tables = ("dead", "saturated", "gradient"), []
-        for key in self.folders:
+        for key in self.files:
             if probed := self.arrays(key, "probe_epochs", *measures):
                 moment, layer = np.indices(probed["dead"].shape).reshape(2, -1)
                 place = {"epoch": probed["probe_epochs"][moment], "layer": layer + 1}
                 values = {name: probed[name].ravel() for name in measures}
-                tables.append(pd.DataFrame(dict(zip(KEY, key, strict=True)) | place | values))
+                tables.append(pd.DataFrame(key._asdict() | place | values))
         return pd.concat(
             tables or [pd.DataFrame(columns=[*KEY, "epoch", "layer", *measures])], ignore_index=True
         )
 
-    def data_arrays(self, *names: str) -> dict[str, np.ndarray]:
-        return read_arrays(self.workdir / "arrays" / "data.npz", names)
+    def under(self, labels: dict[str, str]) -> "Results":
+        """With another name in place of each spec."""
+
+        def renamed(key: RunKey) -> RunKey:
+            return key._replace(activation=labels[key.activation])
+
+        return dataclasses.replace(
+            self,
+            entries={labels[spec]: entry for spec, entry in self.entries.items()},
+            runs=self.runs.assign(activation=self.runs["activation"].map(labels)),
+            history=self.history.assign(activation=self.history["activation"].map(labels)),
+            counted=list(map(renamed, self.counted)),
+            files={renamed(key): file for key, file in self.files.items()},
+            cautions={clause: [labels[spec] for spec in specs] for clause, specs in self.cautions.items()},
+        )
 
 
 def load_results(workdir: str | Path) -> Results:
-    """The study last asked of a work folder, as far as it has come."""
-    workdir = Path(workdir)
-    info = read_info(workdir)
-    try:
-        grid = Grid.of_config(info["config"])
-    except (KeyError, TypeError, ValueError) as error:
-        raise _damaged(workdir / "study.json", f"its config has no usable {error}") from error
-
-    validation = list(dict.fromkeys(["validation_loss", f"validation_{info['metric']}"]))
-    runs = read_rows(workdir / "runs.csv", ["status", "seconds", *validation, f"test_{info['metric']}"])
-    planned = grid.runs(runs, info["metric"])
-    runs = rows_of(runs, planned)
-    finished = run_keys(runs)
-    if len(set(finished)) < len(finished):
-        raise _damaged(workdir / "runs.csv", "it lists a run twice")
-    # A run counts once it is in runs.csv: history without such a row is from an interrupted write.
-    history = read_rows(workdir / "history.csv", ["epoch", "seconds", "train_loss", *validation])
-    history = rows_of(history, finished)
-    return Results(workdir, info, runs, history, planned, dict.fromkeys(finished, workdir))
+    folder = WorkFolder.read(Path(workdir))
+    folder.drop_damaged(lambda key, _: folder.arrays_file(key).exists())
+    return Results.of(folder)
 
 
-def _damaged(path: Path, cause: object) -> UsageError:
-    return UsageError(
-        f"{path} is damaged: {cause}. Restore it from a copy, or run the study again in a new folder."
+def merge_by_setting(studies: Sequence[Results]) -> list[Results]:
+    """One study for each setting, in the order first met."""
+    _check_names(studies)
+    groups: list[list[Results]] = []
+    for study in studies:
+        same = (
+            group
+            for group in groups
+            if not any(identity.differences(each.record, study.record) for each in group)
+        )
+        if (group := next(same, None)) is None:
+            groups.append(group := [])
+        group.append(study)
+    return [_merge(group) if group[1:] else group[0] for group in groups]
+
+
+def _check_names(studies: Sequence[Results]) -> None:
+    first: dict[str, Results] = {}
+    for study in studies:
+        for spec in study.entries:
+            other = first.setdefault(spec, study)
+            if identity.changed_function(other.record, study.record, spec):
+                raise UsageError(
+                    f"{spec!r} is one function in {other.workdir} and another in {study.workdir}, or two "
+                    "releases sampled it. Report on them separately, or run one again under a new name."
+                )
+
+
+def _merge(parts: list[Results]) -> Results:
+    parts = sorted(parts, key=lambda part: not part.files)  # the first stands for them all
+    files, runs, history, cautions = dict[RunKey, Path](), [], [], Cautions()
+    for part in parts:
+        # A run that two folders share is the same experiment, and counts once.
+        new = {key: file for key, file in part.files.items() if key not in files}
+        files |= new
+        runs.append(rows_of(part.runs, new))
+        history.append(rows_of(part.history, new))
+        for clause, specs in part.cautions.items():
+            cautions[clause] = list(dict.fromkeys([*cautions.get(clause, []), *specs]))
+    all_runs, all_history = (
+        pd.concat([rows for rows in tables if len(rows)] or tables[:1], ignore_index=True)
+        for tables in (runs, history)
     )
 
-
-def read_info(workdir: Path) -> dict[str, Any]:
-    path = workdir / "study.json"
-    if not path.is_file():
-        cause = "has no study.json" if workdir.is_dir() else "is not a folder"
-        inside = sorted(str(found.parent) for found in workdir.glob("*/study.json"))
-        hint = f"Did you mean {' or '.join(inside[:5])}?" if inside else "Give a study's work folder."
-        raise UsageError(f"{workdir} {cause}. {hint}")
-    try:
-        info = json.loads(path.read_text(encoding="utf-8"))
-        newer = info["format_version"] > FORMAT_VERSION
-    except (OSError, KeyError, TypeError, ValueError) as error:
-        raise _damaged(path, repr(error)) from error
-    if newer:
-        raise UsageError(
-            f"{workdir} is in format {info['format_version']}, and this version of activations_jax reads "
-            f"up to {FORMAT_VERSION}. Upgrade activations_jax."
-        )
-    if absent := [key for key in _INFO_KEYS if key not in info]:
-        raise _damaged(path, f"it lacks {', '.join(absent)}")
-    return info
-
-
-def read_rows(path: Path, columns: list[str]) -> pd.DataFrame:
-    columns = [*KEY, *columns]
-    table = read_table(path) if path.exists() else pd.DataFrame(columns=columns)
-    if table.iloc[-1:, -1].hasnans and not path.read_bytes().endswith(b"\n"):
-        raise _damaged(path, "its last row is cut short")
-    if absent := [name for name in columns if name not in table]:
-        raise _damaged(path, f"it lacks the column {', '.join(absent)}")
-    types = {name: float for name in columns if name not in ("activation", "status", "seed", "epoch")}
-    try:
-        return table.astype({**types, "seed": int})
-    except ValueError as error:
-        raise _damaged(path, error) from error
-
-
-def read_arrays(path: Path, names: Sequence[str]) -> dict[str, np.ndarray]:
-    try:
-        with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
-            return {name: archive[name] for name in names or archive.files if name in archive.files}
-    except (OSError, EOFError, ValueError, zipfile.BadZipFile, zlib.error) as error:
-        raise _damaged(path, error) from error
+    # Where two folders have a seed at different trials, validation decides between those.
+    claims: dict[tuple[str, int], set[RunKey]] = {}
+    for key in (key for part in parts for key in part.counted):
+        claims.setdefault((key.activation, key.seed), set()).add(key)
+    counted: list[RunKey] = []
+    for (spec, seed), keys in claims.items():
+        if len(keys) > 1:
+            rivals = keys_of(spec, (key.trial for key in keys), sorted(set(all_runs["seed"])))
+            keys = set(keys_of(spec, [best_trial(rows_of(all_runs, rivals), parts[0].metric)], [seed]))
+        counted += keys
+    entries = {spec: entry for part in parts for spec, entry in part.entries.items()}
+    folders = [folder for part in parts for folder in part.folders]
+    return Results(folders, entries, all_runs, all_history, counted, files, cautions)

@@ -59,17 +59,12 @@ class Estimate:
         return needed if needed <= MOST_SEEDS else math.inf
 
 
-def per_example_terms(scores: np.ndarray, metric: str, targets: ArrayLike | None) -> np.ndarray:
-    """Scores (runs, examples) recast so that a row's plain mean is the metric, and varies as it does."""
-    if metric == "rmse":
-        rmse = np.sqrt(scores.mean(axis=1, keepdims=True))  # the root is replaced by its tangent
-        return rmse / 2 + np.divide(scores, 2 * rmse, out=np.zeros_like(scores), where=rmse > 0)
-    if metric == "balanced_accuracy":
-        _, classes, counts = np.unique(np.asarray(targets).ravel(), return_inverse=True, return_counts=True)
-        weights = len(classes) / (len(counts) * counts[classes])
-        balanced = (weights * scores).mean(axis=1, keepdims=True)
-        return balanced + weights * (scores - balanced)
-    return scores
+def by_group(terms: np.ndarray, groups: ArrayLike) -> np.ndarray:
+    """Terms (runs, examples) as terms (runs, groups) with the same means, which vary as whole groups do."""
+    _, places = np.unique(np.ravel(np.asarray(groups)), return_inverse=True)
+    means = terms.mean(axis=1, keepdims=True)
+    sums = np.array([np.bincount(places, row) for row in terms - means])
+    return means + sums * sums.shape[1] / len(places)
 
 
 def estimate(values: np.ndarray, terms: np.ndarray | None, scale: float) -> Estimate:
@@ -96,9 +91,10 @@ def estimate(values: np.ndarray, terms: np.ndarray | None, scale: float) -> Esti
     # added, one each way, as large as those that carry it.
     varies = squares.max() > (_ROUNDING * scale) ** 2
     imagined = 2 * (np.average(squares, weights=squares / squares.max()) if varies else scale**2)
-    return Estimate(
-        mean, seeds, seed_variance, examples, (steady + imagined) / (examples * max(examples - 1, 1))
-    )
+    pairs = examples * max(examples - 1, 1)
+    # A few seeds may tie by luck, so their variance is at least what the noise on single examples implies.
+    seed_variance = max(seed_variance, residual * seeds / pairs)
+    return Estimate(mean, seeds, seed_variance, examples, (steady + imagined) / pairs)
 
 
 def _error_without_spread(mean: float, seeds: int, scale: float) -> float:

@@ -1,11 +1,14 @@
-"""Writing a work folder, so that no finished run is ever lost, repeated or mixed with stale ones."""
+"""A work folder, kept so that no finished run is ever lost or repeated. Reading runs no user's code."""
 
 import contextlib
 import hashlib
-import io
 import json
+import re
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+import zipfile
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -15,17 +18,180 @@ from filelock import FileLock, Timeout
 from flax.traverse_util import flatten_dict
 
 from activations_jax.errors import UsageError
-from activations_jax.study.atomic import write_atomically
-from activations_jax.study.grid import Grid
-from activations_jax.study.keys import KEY, RunKey, rows_of, run_keys, run_name
-from activations_jax.study.results import read_info, read_rows, same_fingerprint
-from activations_jax.study.tables import write_table
+from activations_jax.study import storage
+from activations_jax.study.folder_reader import read_checked
+from activations_jax.study.record import Record
+from activations_jax.study.trials import KEY, RunKey, rows_of, run_keys
+from activations_jax.study.tuning import stopping_epoch
+from activations_jax.tasks import Task
+from activations_jax.training.loop import Cutoff
 from activations_jax.training.outcomes import Outcome
 
 WRITTEN_HERE = (
     "runs.csv", "history.csv", "arrays", "checkpoints",
     "report.html", "summary.*", "published.md", "published.tex", "figures",
 )  # fmt: skip
+_WRITER = ThreadPoolExecutor(1)
+
+
+class WorkFolder:
+    """Write to it only inside `locked`."""
+
+    def __init__(self, path: Path, record: Record, runs: pd.DataFrame, history: pd.DataFrame):
+        self.path, self.record = path, record
+        self.runs, self._history = runs, [history]
+        self._in_step = False  # whether the two tables on disk hold these rows and no others
+        self._saving: Future | None = None
+
+    @classmethod
+    def read(cls, path: Path) -> "WorkFolder":
+        return cls(path, *read_checked(path))
+
+    @classmethod
+    def empty(cls, path: Path, record: Record) -> "WorkFolder":
+        return cls(path, record, pd.DataFrame(columns=[*KEY, "status"]), pd.DataFrame(columns=KEY))
+
+    @property
+    def history(self) -> pd.DataFrame:
+        self._history = [_joined(self._history)]
+        return self._history[0]
+
+    @property
+    def is_begun(self) -> bool:
+        return bool(len(self.runs)) or any(self._unfinished.glob("*"))
+
+    @property
+    def data_file(self) -> Path:
+        return self.path / "arrays" / "data.npz"
+
+    def arrays_file(self, key: RunKey) -> Path:
+        return self.path / "arrays" / f"{self._name(key)}.npz"
+
+    def weights_file(self, key: RunKey) -> Path:
+        return self.path / "checkpoints" / f"{self._name(key)}.npz"
+
+    def checkpoints(self, group: Sequence[RunKey], cutoff: Cutoff | None) -> Path:
+        """Where a group's checkpoints go. They fit only the same runs, trained and probed alike."""
+        record = self.record
+        made_by = [
+            list(map(self._named_parts, group)),
+            record.config.train.diagnostics,
+            record.devices["count"],
+        ]
+        return self._unfinished / f"{self._name(group[0])}.{_digest(made_by + list(cutoff or ()))[:8]}"
+
+    def lacking(self, keys: Iterable[RunKey]) -> list[RunKey]:
+        finished = set(run_keys(self.runs))
+        return [key for key in keys if key not in finished]
+
+    def drop_damaged(self, is_whole: Callable[[RunKey, str], bool]) -> int:
+        """Count as missing each run of this request that lacks history or fails `is_whole(key, status)`."""
+        runs, epochs = rows_of(self.runs, self.record.request.all_keys()), self.record.config.train.epochs
+        rows, needed = Counter(run_keys(self.history)), {"ok": epochs, "stopped": stopping_epoch(epochs)}
+        damaged = {
+            key
+            for key, status, epoch in zip(run_keys(runs), runs["status"], runs["epoch"], strict=True)
+            if rows[key] < needed.get(status, epoch - 1) or not is_whole(key, status)
+        }
+        if damaged:
+            self._drop(damaged)
+        return len(damaged)
+
+    def reads_back(self, key: RunKey, status: str) -> bool:
+        has_weights = status == "diverged" or zipfile.is_zipfile(self.weights_file(key))
+        return has_weights and storage.is_whole_archive(self.arrays_file(key))
+
+    def drop_stopped(self, keys: Iterable[RunKey]) -> None:
+        """A run that was stopped early stands only for the stage of tuning that stopped it."""
+        if stopped := set(run_keys(self.runs[self.runs["status"] == "stopped"])) & set(keys):
+            self._drop(stopped)
+            self.wait()
+            storage.write_table(self.runs, self.path / "runs.csv")
+
+    def write_record(self) -> None:
+        self.wait()  # so that the record never rests on runs that the disk lacks
+        storage.write_atomically(
+            self.path / "study.json", json.dumps(self.record.to_json(), indent=1).encode()
+        )
+
+    def write_data(self, task: Task) -> None:
+        """What a report needs of the task."""
+        arrays = {
+            "constant_scores": task.in_users_units(task.score_constant("test").scores),
+            "test_targets": task.classes("test"),
+            "test_groups": task.test_groups,
+            "picture": task.picture,
+        }
+        given = {name: array for name, array in arrays.items() if array is not None}
+        storage.write_atomically(self.data_file, storage.as_archive(given))
+        (self.path / "checkpoints").mkdir(exist_ok=True)
+
+    def add(self, keys: Sequence[RunKey], outcomes: Sequence[Outcome]) -> None:
+        """Add finished runs. They are saved while the next ones train."""
+        named, histories = pd.DataFrame(keys), [outcome.history for outcome in outcomes]
+        rows = named.join(pd.DataFrame([outcome.row for outcome in outcomes]))
+        curves = named.loc[named.index.repeat([len(each["epoch"]) for each in histories])].assign(
+            **{name: np.concatenate([each[name] for each in histories]) for name in histories[0]}
+        )
+        self.runs = _joined([self.runs, rows])
+        self._history.append(curves)
+        if self._in_step:
+            tables = curves.reindex(columns=self._history[0].columns), rows.reindex(columns=self.runs.columns)
+            write_table = storage.append_rows
+        else:
+            tables, write_table = (self.history, self.runs), storage.write_table
+        self.wait()
+        self._saving = _WRITER.submit(self._save, keys, outcomes, write_table, *tables)
+        self._in_step = self._in_step or bool(len(self.history))
+
+    def wait(self) -> None:
+        """Until all that was added is saved. An error in saving it is raised here."""
+        if saving := self._saving:
+            self._saving = None
+            saving.result()
+
+    def _save(
+        self,
+        keys: Sequence[RunKey],
+        outcomes: Sequence[Outcome],
+        write_table: Callable,
+        history: pd.DataFrame,
+        runs: pd.DataFrame,
+    ) -> None:
+        """runs.csv is written last: until then, the runs count as missing."""
+        names = set(map(self._name, keys))
+        checkpoints = [folder for folder in self._unfinished.glob("*") if folder.stem in names]
+        # Waiting for the disk takes longer than training a small run again, should the power fail.
+        write: Callable = storage.write_atomically if checkpoints else Path.write_bytes
+        for key, outcome in zip(keys, outcomes, strict=True):
+            write(self.arrays_file(key), storage.as_archive(outcome.arrays))
+            if outcome.variables:
+                write(self.weights_file(key), storage.as_archive(flatten_dict(outcome.variables, sep="/")))
+            else:
+                self.weights_file(key).unlink(missing_ok=True)  # those of an attempt that was stopped early
+        write_table(history, self.path / "history.csv")
+        write_table(runs, self.path / "runs.csv")
+        for folder in checkpoints:
+            shutil.rmtree(folder)
+
+    def _drop(self, keys: set[RunKey]) -> None:
+        kept = set(run_keys(self.runs)) - keys
+        self.runs, self._history = rows_of(self.runs, kept), [rows_of(self.history, kept)]
+        self._in_step = False
+
+    def _name(self, key: RunKey) -> str:
+        """The hash tells apart keys that differ only in letter case or punctuation."""
+        activation, rate, seed, *scale = parts = self._named_parts(key)
+        words = f"{activation[:40]} lr{rate:g} {''.join(f'scale{each:g}' for each in scale)} seed{seed}"
+        return f"{re.sub('[^a-z0-9]+', '_', words.lower()).strip('_')}-{_digest(parts)[:12]}"
+
+    def _named_parts(self, key: RunKey) -> list[Any]:
+        scale = [] if key.init_scale == self.record.unnamed_scale else [float(key.init_scale)]
+        return [key.activation, float(key.learning_rate), int(key.seed), *scale]
+
+    @property
+    def _unfinished(self) -> Path:
+        return self.path / "checkpoints" / "unfinished"
 
 
 @contextlib.contextmanager
@@ -49,115 +215,9 @@ def locked(path: Path) -> Iterator[None]:
         lock.release()
 
 
-def weights_path(folder: Path, key: RunKey) -> Path:
-    return folder / "checkpoints" / f"{run_name(*key)}.npz"
-
-
-class WorkFolder:
-    """Use it inside `locked`. Opening checks `info` against what the folder holds, and writes nothing."""
-
-    def __init__(self, path: Path, info: dict[str, Any]):
-        self.path, self.grid = path, Grid.of_config(info["config"])
-        self.runs, self.history = pd.DataFrame(columns=KEY), pd.DataFrame(columns=KEY)
-        self.info = {**info, "requests": [], "grouping": {}}
-        if not (path / "study.json").exists():
-            if foreign := [found.name for name in WRITTEN_HERE for found in path.glob(name)]:
-                raise UsageError(
-                    f"{path} has a {foreign[0]} that a study would replace. Give another --workdir."
-                )
-            return
-        earlier = read_info(path)
-        self.runs = read_rows(path / "runs.csv", [])
-        self.history = rows_of(read_rows(path / "history.csv", []), self.finished)
-        if self.finished or any(self._unfinished.glob("*")):
-            _require_same_setting(path, earlier, info)
-            self.info = {
-                **earlier,
-                **info,
-                **{key: earlier[key] | info[key] for key in ("fingerprints", "parameters")},
-            }
-
-    @property
-    def finished(self) -> list[RunKey]:
-        return run_keys(self.runs)
-
-    def pending(self, activation: str) -> list[list[RunKey]]:
-        """The stages of an activation's runs that are not finished, in order."""
-        done = set(self.finished)
-        stages = self.grid.stages(activation, self.runs, self.info["metric"])
-        return list(filter(None, ([key for key in stage if key not in done] for stage in stages)))
-
-    def begin(self, sizes: dict[str, int], data: Mapping[str, np.ndarray]) -> dict[str, int]:
-        """Record the request. Returns the group sizes: those of its first attempt, if this resumes one."""
-        requests, machine = self.info["requests"], {key: self.info[key] for key in ("versions", "devices")}
-        last = requests[-1] if requests else {}
-        if not (machine.items() <= last.items() and Grid.of_request(last) == self.grid):
-            requests.append({**vars(self.grid), **machine, "runs_before": len(self.runs), "grouping": sizes})
-        sizes = sizes | requests[-1]["grouping"]
-        self.info["grouping"] |= sizes
-        self.write_info()
-        _write_arrays(self.path / "arrays" / "data.npz", data)
-        return sizes
-
-    def write_info(self, **additions: Any) -> None:
-        self.info |= additions
-        write_atomically(self.path / "study.json", json.dumps(self.info, indent=1).encode())
-
-    def checkpoints(self, group: Sequence[RunKey]) -> Path:
-        """Where a group's checkpoints go. They fit only the same runs, with or without diagnostics alike."""
-        identity = json.dumps(
-            [group, self.info["config"]["train"]["diagnostics"], self.info["devices"]["count"]]
-        )
-        return self._unfinished / f"{run_name(*group[0])}.{hashlib.sha256(identity.encode()).hexdigest()[:8]}"
-
-    def record(self, keys: Sequence[RunKey], outcomes: Sequence[Outcome]) -> None:
-        """Add finished runs. runs.csv is written last: until then, they count as missing."""
-        rows, curves = [], []
-        for key, outcome in zip(keys, outcomes, strict=True):
-            _write_arrays(self.path / "arrays" / f"{run_name(*key)}.npz", outcome.arrays)
-            if outcome.variables:
-                _write_arrays(weights_path(self.path, key), flatten_dict(outcome.variables, sep="/"))
-            named = dict(zip(KEY, key, strict=True))
-            rows.append(named | outcome.row)
-            curves.append(pd.DataFrame(named | outcome.history))
-        self.history, self.runs = _joined([self.history, *curves]), _joined([self.runs, pd.DataFrame(rows)])
-        write_table(self.history, self.path / "history.csv")
-        write_table(self.runs, self.path / "runs.csv")
-        finished = {run_name(*key) for key in self.finished}
-        for folder in self._unfinished.glob("*"):
-            if folder.stem in finished:
-                shutil.rmtree(folder)
-
-    @property
-    def _unfinished(self) -> Path:
-        return self.path / "checkpoints" / "unfinished"
-
-
-def _require_same_setting(path: Path, earlier: dict[str, Any], info: dict[str, Any]) -> None:
-    differences = [
-        "the data has changed"
-        if key == "data.checksum"
-        else f"{key} was {earlier['setting'].get(key)!r} and is {now!r}"
-        for key, now in info["setting"].items()
-        if earlier["setting"].get(key) != now
-    ]
-    differences += [
-        f"the body of {name} has changed"
-        for name, now in info["fingerprints"].items()
-        if not same_fingerprint(earlier["fingerprints"].get(name, now), now)
-    ]
-    if differences:
-        raise UsageError(
-            f"{path} holds runs that cannot be compared with these: {'; '.join(differences)}. "
-            "Undo the change, or give another --workdir."
-        )
-
-
 def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:
     return pd.concat([table for table in tables if len(table)] or tables[-1:], ignore_index=True)
 
 
-def _write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
-    content = io.BytesIO()
-    np.savez(content, allow_pickle=False, **arrays)
-    write_atomically(path, content.getvalue())
+def _digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()

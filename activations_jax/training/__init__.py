@@ -1,1 +1,1 @@
-"""Losses, optimisers and the training loop."""
+"""One step, its compilation over runs and devices, and the loop that feeds it."""

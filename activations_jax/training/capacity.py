@@ -5,7 +5,7 @@ free just now, so that a study is grouped, and rounded, the same way every time.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,12 +13,12 @@ import flax.linen as nn
 import jax
 import jax.extend.core
 import numpy as np
+import psutil
 
 from activations_jax.errors import UsageError
-from activations_jax.models.feature_maps import on_cpu
 from activations_jax.models.initializers import Variables, fixed_streams
-from activations_jax.training.memory import device_memory, tree_bytes
-from activations_jax.training.task import Task
+from activations_jax.models.layers.feature_maps import on_cpu
+from activations_jax.tasks import Task
 
 CPU_CACHE_BYTES = 48e6  # a group of runs that outgrows the cache is slower than its runs one by one
 MOST_RUNS = 64
@@ -32,6 +32,15 @@ class Capacity:
     steps: int  # the most in one call; 1 means no loop on the device
     evaluation_batch: int
 
+    def group_size(self, stages: Sequence[int]) -> int:
+        """The one size for all groups that gets soonest through stages of so many runs."""
+        # What a group costs beyond its runs, in runs: little on a CPU, and nearly all on an accelerator.
+        overhead = self.runs / 32 if on_cpu() else self.runs
+        return min(
+            range(1, self.runs + 1),
+            key=lambda size: (size + overhead) * sum(math.ceil(runs / size) for runs in stages),
+        )
+
 
 def measure_capacity(model: nn.Module, task: Task, shapes: Variables) -> Capacity:
     """Traces the model once, which also shows whether it keeps to the interface."""
@@ -40,11 +49,12 @@ def measure_capacity(model: nn.Module, task: Task, shapes: Variables) -> Capacit
     def forward(variables: Variables, x: jax.Array) -> jax.Array:
         return model.apply(variables, x, True, mutable=True, rngs=fixed_streams())[0]
 
-    traced = jax.make_jaxpr(forward)(shapes, jax.ShapeDtypeStruct((batch, *task.input_shape), np.float32))
-    if (returned := [each.shape for each in traced.out_avals]) != [(batch, task.dataset.outputs)]:
+    inputs = jax.ShapeDtypeStruct((batch, *task.one_input.shape[1:]), task.one_input.dtype)
+    traced = jax.make_jaxpr(forward)(shapes, inputs)
+    if (returned := [each.shape for each in traced.out_avals]) != [(batch, *task.output_shape)]:
         raise UsageError(
             f"{type(model).__name__} must return one array of shape (batch, outputs), here "
-            f"{(batch, task.dataset.outputs)}, and returned {', '.join(map(str, returned))}."
+            f"{(batch, *task.output_shape)}, and returned {', '.join(map(str, returned))}."
         )
     products = list(_products(traced.jaxpr))
     # Weights come with gradients and two moments; a product's result, with an activation and gradients.
@@ -60,6 +70,35 @@ def measure_capacity(model: nn.Module, task: Task, shapes: Variables) -> Capacit
     steps = int(np.clip((1e12 if on_cpu() else 1e14) // operations, 2, MOST_STEPS))
     evaluated = min(max(batch, int(4 * room / runs * batch / batch_bytes)), MOST_EVALUATED)
     return Capacity(runs, 1 if stepped else steps, evaluated * jax.device_count())
+
+
+def require_memory(weights: int, scratch: int, task: Task) -> None:
+    """Refuse a step that needs more bytes than a device has, naming what takes the most."""
+    data = tree_bytes(task.data)
+    if weights + scratch + data <= device_memory():
+        return
+    if data > max(weights, scratch):
+        fix = "data.train_size"
+    elif weights > scratch:
+        fix = "model.hidden or model.width"
+    else:
+        fix = f"train.batch_size (now {task.batch_size})"
+    raise UsageError(
+        f"Training needs {(weights + scratch + data) / 1e9:,.1f} GB on each device ({weights / 1e9:,.1f} for "
+        f"weights, {scratch / 1e9:,.1f} for a step, {data / 1e9:,.1f} for data), and a device has "
+        f"{device_memory() / 1e9:,.1f} GB. Lower {fix}."
+    )
+
+
+def tree_bytes(tree: Any) -> int:
+    return sum(x.size * x.dtype.itemsize for x in jax.tree.leaves(tree))
+
+
+def device_memory() -> int:
+    statistics = jax.local_devices()[0].memory_stats()
+    return (
+        statistics["bytes_limit"] if statistics else psutil.virtual_memory().total // jax.local_device_count()
+    )
 
 
 def _products(jaxpr: jax.extend.core.Jaxpr) -> Iterator[Any]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -10,9 +11,13 @@ from typing import Any
 import jax
 import numpy as np
 
-from activations_jax.training.progress import Arrays
+from activations_jax.errors import UsageError
 
 KEPT = 2
+# How XLA and TensorStore name the failures that say nothing about a file's content.
+_NOT_DAMAGE = re.compile("RESOURCE_EXHAUSTED|PERMISSION_DENIED|UNAVAILABLE|bad_alloc")
+
+Arrays = dict[str, np.ndarray]
 
 
 def save(folder: Path, step: int, arrays: Arrays) -> None:
@@ -29,22 +34,35 @@ def save(folder: Path, step: int, arrays: Arrays) -> None:
 
 
 def restore(folder: Path) -> Arrays | None:
-    """The latest checkpoint that is whole."""
+    """The latest checkpoint that is whole. One that cannot be read just now is not passed over, nor lost."""
     for path in _saved(folder):
         try:
             arrays = jax.tree.map(np.asarray, _checkpointer().restore(path.resolve()))
             if np.array_equal(arrays.pop("digest"), _digest(arrays)):
                 return arrays
-        except Exception:  # Orbax has no one error for damage
-            pass
+        except Exception as error:  # Orbax has no one error for damage
+            if cause := _outside_cause(error):
+                raise UsageError(
+                    f"Cannot read the checkpoint {path}: {type(cause).__name__}: {cause}. "
+                    "It has been kept. Mend that, and run the same command again."
+                ) from error
         logging.getLogger(__name__).warning(
             "The checkpoint %s is damaged. Going back to the one before.", path
         )
     return None
 
 
+def _outside_cause(error: BaseException | None) -> BaseException | None:
+    while error is not None:
+        from_system = isinstance(error, OSError) and not isinstance(error, FileNotFoundError)
+        if from_system or isinstance(error, MemoryError) or _NOT_DAMAGE.search(str(error)):
+            return error
+        error = error.__cause__ or error.__context__
+    return None
+
+
 def _saved(folder: Path) -> list[Path]:
-    numbered = (path for path in folder.glob("*") if path.name.isdigit())
+    numbered = [path for path in folder.iterdir() if path.name.isdigit()] if folder.exists() else []
     return sorted(numbered, key=lambda path: int(path.name), reverse=True)
 
 

@@ -12,14 +12,15 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
+from flax.core.tracers import current_trace
 from flax.traverse_util import flatten_dict
 
 from activations_jax.analysis.sampling import curve, remembered
 from activations_jax.functions import Activation
+from activations_jax.models.activation_layer import Layer, learned_values
 from activations_jax.models.initializers import Variables, fixed_streams
-from activations_jax.models.layer import Layer, learned_values
-from activations_jax.training.loop import predict
-from activations_jax.training.task import Task
+from activations_jax.training import devices
+from activations_jax.training.step import Learner, apply
 
 MOST_EXAMPLES = 256
 MOST_PROBES = 10  # besides the one before training
@@ -31,19 +32,22 @@ QUANTILES, CURVE_POINTS = 33, 65
 
 
 class Probe:
-    def __init__(self, model: nn.Module, task: Task, most_examples: int):
-        self.task = task
-        self._predict = functools.partial(predict, model, task.objective, task.train.precision)
-        rows = _spread(len(task.dataset.train.targets), min(most_examples, MOST_EXAMPLES))
-        self.batch = tuple(array[rows] for array in task.dataset.train)
-        self.epochs = np.unique(np.linspace(0, task.train.epochs, MOST_PROBES + 1).round()).astype(int)
+    def __init__(self, learner: Learner, most_examples: int):
+        self.learner, examples = learner, learner.task.examples("train")
+        self.examples = examples[_spread(len(examples), min(most_examples, MOST_EXAMPLES))]
+        self.epochs = np.unique(np.linspace(0, learner.train.epochs, MOST_PROBES + 1).round()).astype(int)
         self._layers: list[tuple[str, Activation, int]] = []
 
     def lower(self, variables: Variables) -> Any:
-        return jax.jit(jax.vmap(self._measure, in_axes=(0, None, None))).lower(variables, *self.batch)
+        """For a group's variables, and the task's data with a leading axis of 1."""
+        data = devices.stacked_shapes(self.learner.task.data, 1)
+        return jax.jit(jax.vmap(self._measure, in_axes=(0, None))).lower(variables, data)
 
-    def arrays(self, measured: Sequence[dict[str, np.ndarray]], run: int) -> dict[str, np.ndarray]:
-        """One run's measurements, in the order taken, as the work folder keeps them."""
+    def arrays(
+        self, measured: Sequence[dict[str, np.ndarray]], run: int, epochs: int
+    ) -> dict[str, np.ndarray]:
+        """One run's measurements within its `epochs`, as the work folder keeps them."""
+        measured = measured[: np.sum(self.epochs <= epochs)]
         if not self._layers:
             return {}
         series = {name: np.full((len(self.epochs), *x.shape[1:]), np.nan) for name, x in measured[0].items()}
@@ -64,16 +68,26 @@ class Probe:
             "curve_learned": learned.swapaxes(0, 1).astype(np.float32),
         }
 
-    def _measure(self, variables: Variables, inputs: jax.Array, targets: jax.Array) -> dict[str, jax.Array]:
+    def _measure(self, variables: Variables, data: Any) -> dict[str, jax.Array]:
+        module, precision = self.learner.module, self.learner.train.precision
+
         def loss(nudges: Variables) -> tuple[jax.Array, Variables]:
-            self._layers = []
-            nudged = {**variables, **nudges}
-            # In training mode: before training, batch norm's running statistics say nothing yet.
-            with nn.intercept_methods(self._tap):
-                predictions, collections = self._predict(
-                    nudged, inputs, True, mutable=True, rngs=fixed_streams()
-                )
-            return self.task.objective.losses(predictions, targets).mean(), collections
+            self._layers, collections, trace = [], dict[str, Any](), current_trace()
+
+            def model(x: jax.Array) -> jax.Array:
+                # In training mode: before training, batch norm's running statistics say nothing yet.
+                run = functools.partial(apply, module, precision, x=x, train=True, rngs=fixed_streams())
+                if collections or current_trace() != trace:  # only the task's first plain call is tapped
+                    return run(variables, mutable=True)[0]
+                with nn.intercept_methods(self._tap):
+                    outputs, changed = run({**variables, **nudges}, mutable=True)
+                collections.update(changed)
+                return outputs
+
+            scored = self.learner.task.score(
+                model, jax.tree.map(lambda x: x[0], data), jnp.asarray(self.examples)
+            )
+            return scored.losses.mean(), collections
 
         shapes = jax.eval_shape(loss, {})[1].get("perturbations", {})
         nudges = {"perturbations": jax.tree.map(jnp.zeros_like, shapes)}
@@ -92,10 +106,12 @@ class Probe:
         layer = context.module
         if context.method_name != "__call__" or not isinstance(layer, Layer):
             return call(*args, **kwargs)
-        tap, x = f"tap{len(self._layers)}", args[0] if args else kwargs["x"]
+        if current_trace() != layer.scope.trace_level:  # type: ignore[union-attr]
+            return call(*args, **kwargs)  # no value can leave a `jax.grad` that the model calls itself
+        tap, (x, *others) = f"tap{len(self._layers)}", args or (kwargs.pop("x"),)
         self._layers.append((f"layer {len(self._layers) + 1}", layer.activation, layer.batch_axis))
         layer.sow("taps", tap, (x, layer.variables.get("params", {})))
-        return call(layer.perturb(tap, x))
+        return call(layer.perturb(tap, x), *others, **kwargs)
 
 
 def _by_tap(tree: Variables) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Batch norm and dropout that see the global batch, so that the device count changes no result.
+"""Batch norm, dropout and random activations over the global batch, so that no result depends on devices.
 
 Models, a user's too, are written as for one device. These layers are adjusted while the model is traced.
 """
@@ -11,7 +11,8 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 
-from activations_jax.models.normalization import BatchNorm
+from activations_jax.models.activation_layer import Layer
+from activations_jax.models.layers.normalization import BatchNorm
 from activations_jax.training.devices import AXIS
 
 SHARED_STREAM = "shared_by_devices"
@@ -29,6 +30,9 @@ def over_global_batch(call: Callable, args: Sequence, kwargs: dict, context: Any
         object.__setattr__(module, "axis_name", AXIS)  # modules are frozen
     elif context.method_name == "__call__" and type(module) is nn.Dropout and 0 < module.rate < 1:
         return _dropout(module, *args, **kwargs)
+    elif context.method_name == "example_keys" and isinstance(module, Layer):
+        (count,) = args
+        return call(count, jax.lax.axis_index(AXIS) * count, SHARED_STREAM)
     return call(*args, **kwargs)
 
 

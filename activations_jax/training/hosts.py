@@ -37,13 +37,13 @@ def is_first() -> bool:
 
 
 def from_first(work: Callable[[], Any]) -> Any:
-    """Do `work` on the first host. Every host gets its result (dicts, lists, arrays) or its UsageError."""
+    """Do `work` on the first host. Every host gets its UsageError, or its result with lists for tuples."""
     if jax.process_count() == 1:
         return work()
     content = np.zeros(0, np.uint8)
     if is_first():
         try:
-            answer = {"result": work()}
+            answer = {"result": _with_lists(work())}
         except UsageError as error:
             answer = {"error": str(error)}
         content = np.frombuffer(msgpack_serialize(answer), np.uint8)
@@ -53,3 +53,7 @@ def from_first(work: Callable[[], Any]) -> Any:
     if "error" in answer:
         raise UsageError(answer["error"])
     return answer["result"]
+
+
+def _with_lists(value: Any) -> Any:
+    return list(map(_with_lists, value)) if isinstance(value, tuple | list) else value

@@ -1,117 +1,163 @@
-"""The training step and the evaluation step, written for one run on one device.
+"""Training one group of runs, epoch by epoch. Only the validation split is looked at here."""
 
-`programs.py` vmaps them over runs and pmaps them over devices, and `driver.py` feeds them.
-"""
-
+import contextlib
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-import flax.linen as nn
 import jax
-import jax.numpy as jnp
-import optax
+import numpy as np
+from flax.traverse_util import flatten_dict, unflatten_dict
 
-from activations_jax.data import Split
-from activations_jax.data.augment import flip_and_crop
 from activations_jax.models.initializers import Variables
-from activations_jax.models.layer import LEARNED
 from activations_jax.training import devices
-from activations_jax.training.global_batch import over_global_batch, random_bits, random_streams
-from activations_jax.training.objective import Objective
-from activations_jax.training.optimizers import make_optimizer
-from activations_jax.training.task import Task
+from activations_jax.training.checkpoints import Arrays
+from activations_jax.training.programs import Programs
+from activations_jax.training.step import State
+
+HISTORY = ("seconds", "train_loss", "validation_loss", "validation_score")
 
 
-class State(NamedTuple):
-    """Everything about one run that a step needs."""
+class Cutoff(NamedTuple):
+    """A run is stopped after `epoch` epochs unless its validation loss or its score has passed these."""
 
-    variables: Variables
-    optimizer_state: Any
-    rate: jax.Array
-    key: jax.Array
-    loss_sum: jax.Array  # over this epoch's steps so far
+    epoch: int
+    loss: float
+    score: float
 
 
-def start(task: Task, variables: Variables, rate: jax.Array, key: jax.Array) -> State:
-    optimizer = make_optimizer(task.optimizer, rate, task.steps)
-    return State(variables, optimizer.init(variables["params"]), rate, key, jnp.zeros((), jnp.float32))
+@dataclass
+class Progress:
+    """How far a group of runs has come: all that a checkpoint must hold."""
 
+    state: State  # on the devices
+    selected_variables: Variables
+    selected_epoch: np.ndarray  # per run, counted from 0
+    history: np.ndarray  # (epochs, runs, HISTORY); NaN once a run has diverged or been stopped
+    step: int = 0
+    seconds: float = 0.0
+    probes: list[Arrays] = field(default_factory=list)
 
-def predict(
-    model: nn.Module,
-    objective: Objective,
-    precision: str,
-    variables: Variables,
-    inputs: jax.Array,
-    train: bool,
-    **options: Any,
-) -> tuple[jax.Array, Variables]:
-    """The predictions for a batch of stored inputs, and the collections that `mutable` lets change."""
-    x = objective.preprocessing.normalize(inputs).astype(precision)
-    outputs, changed = model.apply(_in_precision(variables, precision), x, train, **options)
-    return objective.predictions(outputs.astype(jnp.float32)), dict(changed)
+    @classmethod
+    def at_start(cls, state: State, epochs: int, runs: int) -> "Progress":
+        history = np.full((epochs, runs, len(HISTORY)), np.nan)
+        return cls(state, devices.fetch(state.variables), np.zeros(runs, int), history)
 
+    def stopped(self, cutoff: Cutoff | None, direction: int) -> np.ndarray:
+        """Which runs came to the cutoff and fell short of it."""
+        if cutoff is None:
+            return np.zeros(self.history.shape[1], bool)
+        _, _, loss, score = self.history[: cutoff.epoch].transpose(2, 0, 1)
+        return ((loss >= cutoff.loss) & (direction * (score - cutoff.score) <= 0)).all(axis=0)
 
-def train_step(
-    model: nn.Module, task: Task, state: State, data: Split, rows: jax.Array, step: jax.Array
-) -> State:
-    """One update on the global batch `data[rows]`, of which this device takes its share."""
-    key = jax.random.fold_in(state.key, step)
-    inputs, targets = _take(data, rows)
-    if task.augment:
-        inputs = flip_and_crop(
-            inputs, random_bits(key, devices.own_share(jnp.arange(len(rows), dtype=jnp.uint32)))
+    def to_arrays(self) -> Arrays:
+        trees = devices.fetch(self.state), self.selected_variables
+        saved = {
+            "leaves": {str(index): leaf for index, leaf in enumerate(jax.tree.leaves(trees))},
+            "probes": {str(index): probe for index, probe in enumerate(self.probes)},
+            **{
+                name: np.array(getattr(self, name))
+                for name in ("selected_epoch", "history", "step", "seconds")
+            },
+        }
+        return flatten_dict(saved, sep="-")
+
+    def resumed(self, arrays: Arrays) -> "Progress":
+        """The progress that `to_arrays` saved, for a group like this one."""
+        saved = unflatten_dict(arrays, sep="-")
+        structure = jax.tree.structure((self.state, self.selected_variables))
+        state, selected = jax.tree.unflatten(structure, _in_order(saved["leaves"]))
+        # These are changed in place, and what was read may not be writable.
+        selected, epochs, history = jax.tree.map(
+            np.array, (selected, saved["selected_epoch"], saved["history"])
         )
-    parameters = state.variables["params"]
-    mutable = [name for name in state.variables if name != "params"]
-
-    def batch_loss(parameters: Variables) -> tuple[jax.Array, Variables]:
-        variables = {**state.variables, "params": parameters}
-        with nn.intercept_methods(over_global_batch):
-            predictions, statistics = predict(
-                model,
-                task.objective,
-                task.train.precision,
-                variables,
-                inputs,
-                True,
-                mutable=mutable,
-                rngs=random_streams(key),
-            )
-        return task.objective.losses(predictions, targets).mean(), statistics
-
-    (loss, statistics), gradients = jax.value_and_grad(batch_loss, has_aux=True)(parameters)
-    loss, gradients = devices.mean((loss, gradients))
-
-    optimizer = make_optimizer(task.optimizer, state.rate, task.steps)
-    updates, optimizer_state = optimizer.update(gradients, state.optimizer_state, parameters)
-    return state._replace(
-        variables={**statistics, "params": optax.apply_updates(parameters, updates)},
-        optimizer_state=optimizer_state,
-        loss_sum=jnp.where(step % task.steps_per_epoch == 0, 0, state.loss_sum) + loss,
-    )
+        counts = int(saved["step"]), float(saved["seconds"])
+        return Progress(
+            devices.replicate(state), selected, epochs, history, *counts, _in_order(saved.get("probes", {}))
+        )
 
 
-def evaluation_step(
-    model: nn.Module, task: Task, variables: Variables, data: Split, rows: jax.Array
-) -> tuple[jax.Array, jax.Array]:
-    """The prediction and the loss for each of `rows`, gathered from all devices."""
-    inputs, targets = _take(data, rows)
-    predictions, _ = predict(
-        model, task.objective, task.train.precision, variables, inputs, False, mutable=[]
-    )
-    return jax.lax.all_gather(
-        (predictions, task.objective.losses(predictions, targets)), devices.AXIS, tiled=True
-    )
+class Stopwatch:
+    """Seconds spent, by kind of work."""
+
+    def __init__(self) -> None:
+        self.seconds: dict[str, float] = defaultdict(float)
+
+    @contextlib.contextmanager
+    def __call__(self, work: str, progress: Progress | None = None) -> Iterator[None]:
+        started = time.perf_counter()
+        yield
+        elapsed = time.perf_counter() - started
+        self.seconds[work] += elapsed
+        if progress:
+            progress.seconds += elapsed
 
 
-def _take(data: Split, rows: jax.Array) -> tuple[jax.Array, jax.Array]:
-    return jax.tree.map(lambda x: x.at[devices.own_share(rows)].get(mode="promise_in_bounds"), data)
+def train(
+    programs: Programs, seeds: Sequence[int], progress: Progress, cutoff: Cutoff | None, timed: Stopwatch
+) -> Iterator[None]:
+    """Advance `progress` to the last epoch, pausing wherever it can be saved and resumed."""
+    task = programs.task
+    if progress.step == 0:
+        _probe(programs, progress, 0, progress.selected_variables, timed)
+    for epoch in range(progress.step // task.steps_per_epoch, programs.learner.train.epochs):
+        going = ~progress.stopped(cutoff, task.metric.direction)
+        going &= epoch == 0 or np.isfinite(progress.history[epoch - 1]).all(-1)
+        if not going.any():
+            return
+        with timed("training", progress):
+            by_seed = {seed: task.batches(seed, epoch) for seed in set(seeds)}
+            batches = np.stack([by_seed[seed] for seed in seeds], axis=1)
+        for first in range(progress.step % task.steps_per_epoch, len(batches), programs.steps_per_call):
+            part = batches[first : first + programs.steps_per_call]
+            with timed("training", progress):
+                progress.state = programs.train(progress.state, part, progress.step)
+            progress.step += len(part)
+            if progress.step % task.steps_per_epoch == 0:
+                with timed("evaluation", progress):
+                    weights = devices.fetch(progress.state.variables)
+                    _validate(programs, progress, epoch, weights, going)
+                _probe(programs, progress, epoch + 1, weights, timed)
+            yield
 
 
-def _in_precision(variables: Variables, precision: str) -> Variables:
-    """The weights as a model computes with them. Statistics and learned activations stay in float32."""
+def _validate(
+    programs: Programs, progress: Progress, epoch: int, weights: Variables, going: np.ndarray
+) -> None:
+    """Add the epoch to the history, and keep the weights of the runs for which it is the one to report."""
+    task, history = programs.task, progress.history
+    with np.errstate(all="ignore"):
+        measured = task.measure(
+            "validation", programs.evaluate(progress.state.variables, task.examples("validation"))
+        )
+    loss, score = measured["validation_loss"], measured[f"validation_{task.metric.name}"]
+    train_loss = devices.fetch(progress.state.loss_sum) / task.steps_per_epoch
+    row = np.stack([np.full(programs.runs, progress.seconds), train_loss, loss, score], axis=-1)
+    # Weights are checked too: a branch can turn their NaN into a finite loss.
+    finite = [
+        np.isfinite(each).reshape(programs.runs, -1).all(-1) for each in (row, *jax.tree.leaves(weights))
+    ]
+    healthy = going & np.all(finite, axis=0)
+    history[epoch, healthy] = row[healthy]
 
-    def cast(path: tuple, x: jax.Array) -> jax.Array:
-        return x if path[-1].key.startswith(LEARNED) else jnp.asarray(x, precision)
+    _, _, best_loss, best_score = history[progress.selected_epoch, np.arange(programs.runs)].T
+    ahead = task.metric.direction * (score - best_score) > 0
+    better = ahead | ((score == best_score) & (loss < best_loss))
+    selected = healthy & (better | (epoch == 0) | (programs.learner.train.select == "last"))
+    progress.selected_epoch[selected] = epoch
+    for kept, new in zip(*map(jax.tree.leaves, (progress.selected_variables, weights)), strict=True):
+        kept[selected] = new[selected]
 
-    return {**variables, "params": jax.tree.map_with_path(cast, variables["params"])}
+
+def _probe(
+    programs: Programs, progress: Progress, epochs_done: int, weights: Variables, timed: Stopwatch
+) -> None:
+    if programs.probe and epochs_done in programs.probe.epochs:
+        with timed("diagnostics"):
+            progress.probes.append(programs.diagnose(weights))
+
+
+def _in_order(numbered: dict[str, Any]) -> list[Any]:
+    return [numbered[key] for key in sorted(numbered, key=int)]

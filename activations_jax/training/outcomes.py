@@ -7,12 +7,11 @@ import jax
 import numpy as np
 
 from activations_jax.models.initializers import Variables
+from activations_jax.tasks import SPLITS, Scored, Task
 from activations_jax.training import devices
+from activations_jax.training.checkpoints import Arrays
+from activations_jax.training.loop import Cutoff, Progress
 from activations_jax.training.programs import Programs
-from activations_jax.training.progress import Arrays, Progress
-from activations_jax.training.task import SPLITS, Task
-
-Evaluated = dict[str, tuple[np.ndarray, np.ndarray]]  # each split's predictions and losses
 
 
 @dataclass(frozen=True)
@@ -23,66 +22,46 @@ class Outcome:
     variables: Variables | None  # None for a run that diverged
 
 
-def constant_predictor(task: Task) -> Evaluated:
-    prediction = task.objective.constant(task.dataset.train.targets)
-    targets = np.concatenate([split.targets for split in task.splits.values()])
-    predictions = np.broadcast_to(prediction, (len(targets), len(prediction)))
-    losses = np.asarray(jax.jit(task.objective.losses)(predictions, targets))
-    return {name: (predictions[task.rows(name)], losses[task.rows(name)]) for name in task.splits}
+def constant_columns(task: Task) -> dict[str, float]:
+    measured = (task.measure(split, task.score_constant(split)) for split in SPLITS)
+    return {name: float(value) for columns in measured for name, value in columns.items()}
 
 
-def scores(task: Task, evaluated: Evaluated) -> tuple[dict[str, float], np.ndarray]:
-    """`SPLIT_loss` and `SPLIT_METRIC` for each split, and the score of each test example."""
-    objective, columns, examples = task.objective, {}, {}
-    for name in SPLITS:
-        (predictions, losses), targets = evaluated[name], task.splits[name].targets
-        examples[name] = objective.example_scores(predictions, losses, targets)
-        columns[f"{name}_loss"] = float(losses.mean(dtype=float))
-        columns[f"{name}_{objective.metric}"] = float(objective.score(examples[name], targets))
-    return columns, examples["test"]
-
-
-def outcomes(programs: Programs, progress: Progress, constant: Evaluated, count: int) -> list[Outcome]:
+def outcomes(programs: Programs, progress: Progress, cutoff: Cutoff | None, count: int) -> list[Outcome]:
     """Of the group's first `count` runs; any others only fill it up."""
-    task = programs.task
-    variables = devices.replicate(progress.selected_variables)
-    group = {name: programs.evaluate(variables, name) for name in task.splits}
-    results = []
-    for run in range(count):
-        history = progress.history[np.isfinite(progress.history[:, run, 0]), run]
-        ok = len(history) == task.train.epochs
-        evaluated = {
-            name: _or_constant(p[run], loss[run], constant[name], ok) for name, (p, loss) in group.items()
-        }
-        columns, test_scores = scores(task, evaluated)
-        arrays = {
-            "test_scores": test_scores,
-            **(programs.probe.arrays(progress.probes, run) if programs.probe else {}),
-        }
-        if picture := task.dataset.picture:
-            pixels = task.dataset.preprocessing.decode(evaluated["picture"][0]).reshape(picture.pixels.shape)
-            arrays["picture"] = (255 * pixels.clip(0, 1)).round().astype(np.uint8)
+    task, epochs_done = programs.task, np.isfinite(progress.history[..., 0]).sum(axis=0)
+    stopped = progress.stopped(cutoff, task.metric.direction)
+    diverged = ~stopped & (epochs_done < len(progress.history))
+
+    variables, scored, columns = devices.replicate(progress.selected_variables), {}, dict[str, Any]()
+    for split in SPLITS:
+        found = programs.evaluate(variables, task.examples(split))
+        # A diverged run is scored as the constant predictor, and so is any example whose loss is not finite.
+        usable = ~diverged[:, None] & np.isfinite(found.losses) & np.isfinite(found.scores)
+        scored[split] = Scored(*np.where(usable, found, np.array(task.score_constant(split))[:, None]))
+        columns |= task.measure(split, scored[split])
+
+    def outcome(run: int) -> Outcome:
+        history = progress.history[: epochs_done[run], run]
+        weights = jax.tree.map(lambda x: x[run], progress.selected_variables)
+        arrays = {"test_scores": task.in_users_units(scored["test"].scores[run])}
+        if programs.probe:
+            arrays |= programs.probe.arrays(progress.probes, run, len(history) + diverged[run])
+        if task.picture is not None and not diverged[run]:
+            arrays["picture"] = (255 * np.clip(programs.paint(weights), 0, 1)).round().astype(np.uint8)
         row = {
-            "status": "ok" if ok else "diverged",
-            "epoch": int(progress.selected_epoch[run] if ok else len(history)) + 1,
-            "seconds": progress.seconds / count,
-            **columns,
+            "status": "diverged" if diverged[run] else "stopped" if stopped[run] else "ok",
+            "epoch": int(len(history) if diverged[run] else progress.selected_epoch[run]) + 1,
+            "seconds": progress.seconds / programs.runs,
+            **{name: float(values[run]) for name, values in columns.items()},
         }
         curves = {
             "epoch": np.arange(len(history)) + 1,
-            "seconds": history[:, 0] / count,
+            "seconds": history[:, 0] / programs.runs,
             "train_loss": history[:, 1],
             "validation_loss": history[:, 2],
-            f"validation_{task.objective.metric}": history[:, 3],
+            f"validation_{task.metric.name}": history[:, 3],
         }
-        weights = jax.tree.map(lambda x, run=run: x[run], progress.selected_variables)
-        results.append(Outcome(row, curves, arrays, weights if ok else None))
-    return results
+        return Outcome(row, curves, arrays, None if diverged[run] else weights)
 
-
-def _or_constant(
-    predictions: np.ndarray, losses: np.ndarray, constant: tuple[np.ndarray, np.ndarray], ok: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    """A diverged run is scored as the constant predictor, and so is any example whose loss is not finite."""
-    usable = ok & np.isfinite(losses)
-    return np.where(usable[:, None], predictions, constant[0]), np.where(usable, losses, constant[1])
+    return [outcome(run) for run in range(count)]

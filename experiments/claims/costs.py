@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-import activations_jax as aj
-from experiments.claims.evidence import at_best_rates, gathered, kept, versus
+from experiments.claims.evidence import at_best_rates, at_given_rates, gathered, kept, versus
 from experiments.claims.figures import line_panels
 from experiments.claims.wording import (
     Claim,
@@ -67,7 +66,7 @@ SETTINGS = {
     "dropout-0.5": OVERFITTING | {"model.dropout": 0.5},
     "rates": RATES,
 }
-STUDIES = {f"costs-{name}": aj.load_config(None, MNIST | keys) for name, keys in SETTINGS.items()}
+STUDIES = {f"costs-{name}": at_given_rates(None, MNIST | keys) for name, keys in SETTINGS.items()}
 ALSO_KEPT = {f"costs-{cost}-saturated": ("history",) for cost in COSTS}
 
 

@@ -12,6 +12,11 @@ import activations_jax as aj
 RESULTS = Path(__file__).parents[1] / "results"
 
 
+def at_given_rates(base: str | None, keys: dict):
+    """The config of a study that tries its own rates, at its own start scale, and tunes no further."""
+    return aj.load_config(base, {"optimizer.tuning_trials": 0, "optimizer.tuning_seeds": 0} | keys)
+
+
 def info(study: str) -> dict:
     return json.loads((RESULTS / study / "study.json").read_text(encoding="utf-8"))
 

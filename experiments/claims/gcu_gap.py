@@ -1,7 +1,6 @@
 """How much of GCU's gap on CIFAR-10 survives a tuned rate and its own initialiser, and in which layers."""
 
-import activations_jax as aj
-from experiments.claims.evidence import gathered, versus
+from experiments.claims.evidence import at_given_rates, gathered, versus
 from experiments.claims.wording import (
     Claim,
     Section,
@@ -27,7 +26,7 @@ STEPS = {
     "dense": ONLY_GCU | {"model.conv_activation": "relu", "model.dense_activation": "studied"},
 }
 STUDIES = {
-    f"gcu_gap-{step}": aj.load_config("paper_cifar10:cpu", TUNED | {"notes": ""} | keys)
+    f"gcu_gap-{step}": at_given_rates("paper_cifar10:cpu", TUNED | {"notes": ""} | keys)
     for step, keys in STEPS.items()
 }
 # For each step, where ReLU's runs are and where GCU's. `matched` and `critical` give ReLU the same weights.

@@ -4,7 +4,8 @@ import pandas as pd
 
 import activations_jax as aj
 from activations_jax.report.numbers import number
-from activations_jax.report.published import gaps_table, published_gaps
+from activations_jax.report.published_gaps import gaps_table, published_gaps
+from activations_jax.tasks.metrics import ACCURACY
 from experiments.claims.evidence import info, kept
 from experiments.claims.wording import Claim, Section, difference, holds, smaller
 from experiments.markdown import table
@@ -27,7 +28,7 @@ def section() -> Section:
         rows, protocol = (gaps.set_index("activation"), smaller(study))
         for name, row in rows.iloc[1:].iterrows():
             verdict = "Compatible" if row["judgement"] == "compatible" else f"**No**, {row['judgement']}"
-            gap = number(row["published_gap"], "accuracy", "+")
+            gap = number(row["published_gap"], ACCURACY, "+")
             claims.append(Claim(f"{data}: {name} minus ReLU", gap, difference(row), verdict, protocol, study))
         others = published_gaps(named, published, "GCU").query("activation != 'GCU'")["verdict"]
         last = holds((others == "better").all(), (others == "worse").any())

@@ -3,8 +3,7 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-import activations_jax as aj
-from experiments.claims.evidence import gathered, gradients, kept, runs, versus
+from experiments.claims.evidence import at_given_rates, gathered, gradients, kept, runs, versus
 from experiments.claims.figures import line_panels
 from experiments.claims.wording import (
     Claim,
@@ -43,7 +42,7 @@ SETTINGS = {
     "degenerate": SHALLOW | {"activations": "relu,binary_step,identity", "model.hidden": (64,) * 3},
     "one-layer": SHALLOW | {"activations": "identity", "model.hidden": ()},
 }
-STUDIES = {f"primer-{name}": aj.load_config(None, MNIST | keys) for name, keys in SETTINGS.items()}
+STUDIES = {f"primer-{name}": at_given_rates(None, MNIST | keys) for name, keys in SETTINGS.items()}
 ALSO_KEPT = {name: ("diagnostics",) for name in STUDIES if name != "primer-one-layer"}
 
 

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-import activations_jax as aj
-from experiments.claims.evidence import at_best_rates, runs, versus
+from experiments.claims.evidence import at_best_rates, at_given_rates, runs, versus
 from experiments.claims.wording import Claim, Section, comparison, difference, holds, share, size, written
 from experiments.markdown import table
 
@@ -58,7 +57,7 @@ SETTINGS = {
     "steepness": STEEPNESS,
     "seven": TUNED | {"activations": "tanh,sigmoid,arctan,relu,prelu,elu,softplus"},
 }
-STUDIES = {f"robustness-{name}": aj.load_config(None, keys) for name, keys in SETTINGS.items()}
+STUDIES = {f"robustness-{name}": at_given_rates(None, keys) for name, keys in SETTINGS.items()}
 LEARNED = 0.8  # the validation accuracy from which a run counts as having learned
 
 

@@ -2,8 +2,7 @@
 
 import pandas as pd
 
-import activations_jax as aj
-from experiments.claims.evidence import runs, versus
+from experiments.claims.evidence import at_given_rates, runs, versus
 from experiments.claims.wording import Claim, Section, holds, interval, percent, size
 from experiments.markdown import table
 
@@ -30,7 +29,7 @@ NETWORKS = {
     "resnet": {"model.width": 0.25, "optimizer.learning_rates": 2e-2},
 }
 STUDIES = {
-    f"swish-{model}-{data}": aj.load_config(None, COMMON | {"model.name": model, "data.name": data} | keys)
+    f"swish-{model}-{data}": at_given_rates(None, COMMON | {"model.name": model, "data.name": data} | keys)
     for model, keys in NETWORKS.items()
     for data in ("mnist", "fashion_mnist", "cifar10")
 }

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from scipy import stats
 
 from activations_jax.report.numbers import with_interval
+from activations_jax.tasks.metrics import ACCURACY
 from experiments.claims.evidence import info
 from experiments.markdown import table
 
@@ -74,7 +75,7 @@ def written(three: ArrayLike, form: str) -> str:
 
 
 def percent(three: ArrayLike, sign: str = "") -> str:
-    return with_interval(*np.asarray(three, float), "accuracy", sign)
+    return with_interval(*np.asarray(three, float), ACCURACY, sign)
 
 
 def rate(row: pd.Series) -> str:

@@ -5,9 +5,9 @@ import mpmath
 import numpy as np
 import pytest
 
-from activations_jax.analysis.gains import critical_point, gain
+from activations_jax.analysis.gains import critical_point, gain, own_output_scale, own_scale
 from activations_jax.errors import UsageError
-from activations_jax.functions import get
+from activations_jax.functions import get, names
 
 
 def normal_mean(function, q=1):
@@ -75,3 +75,29 @@ def test_without_a_mean_square_another_initialiser_is_named(spec):
 def test_scales_can_be_asked_for_while_tracing():
     scaled = jax.pmap(jax.jit(lambda x: x * gain(get("4*x"))))
     assert scaled(np.ones(1, np.float32)) == pytest.approx(0.25)
+
+
+@pytest.mark.parametrize(
+    ("spec", "inputs", "outputs"),
+    [
+        ("tanh(8*x)", 1 / 8, 1),
+        ("tanh(x/8)", 8, 1),
+        ("gcu(steepness=4)", 1 / 4, 1),
+        ("sin(16*x)/16", 1 / 16, 1 / 16),
+        ("16*relu(x)", 1, 16),
+        ("relu(8*x)", 1, 8),
+    ],
+)
+def test_a_function_in_other_units_has_those_as_its_own_scale(spec, inputs, outputs):
+    assert (own_scale(get(spec)), own_output_scale(get(spec))) == (inputs, outputs)
+
+
+def test_the_usual_functions_are_in_the_usual_units():
+    scales = {name: (own_scale(get(name)), own_output_scale(get(name))) for name in names()}
+    assert {name for name in scales if scales[name] != (1, 1)} == {"ncu", "squ", "xielu", "rational"}
+
+
+def test_the_edge_of_chaos_of_a_rescaled_copy_is_the_originals():
+    copy, original = critical_point(get("tanh(8*x)")), critical_point(get("tanh"))
+    for name in ("weight_variance", "bias_variance", "fixed_point"):
+        assert 64 * getattr(copy, name) == pytest.approx(getattr(original, name))

@@ -11,8 +11,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from jax import lax
 
-from activations_jax.models import convolution, pooling
-from activations_jax.models.normalization import BatchNorm, local_response_norm
+from activations_jax.models.layers import convolution, pooling
+from activations_jax.models.layers.normalization import BatchNorm, local_response_norm
 
 quick = settings(max_examples=16, deadline=None, derandomize=True, database=None)
 sides = st.integers(1, 19)

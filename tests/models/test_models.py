@@ -1,3 +1,5 @@
+import dataclasses
+
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
@@ -6,15 +8,21 @@ import pytest
 
 import activations_jax as aj
 from activations_jax.models.build import ModelSettings, build_model
+from activations_jax.models.gated_sizes import matched_sizes
 from activations_jax.models.initializers import Initializer
+from activations_jax.models.layers.normalization import BatchNorm
 
 CIFAR, MNIST = (32, 32, 3), (28, 28, 1)
+
+
+def start(model, shape, scheme):
+    return Initializer(model, np.zeros((1, *shape), np.float32), scheme)
 
 
 def initializer(shape=CIFAR, activation="relu", **settings):
     settings = ModelSettings(**settings)
     model = build_model(settings, aj.get(activation), shape, 10)
-    return Initializer(model, shape, settings.init, settings.init_scale)
+    return start(model, shape, settings.init)
 
 
 def count(tree):
@@ -36,7 +44,9 @@ def test_each_layer_can_have_its_own_activation():
     used = initializer(
         activation="gcu", name="alexnet", conv_activation=convolutions, dense_activation=("relu",)
     )
-    assert used.activations == [aj.get(spec) for spec in ("gcu", "tanh", "gcu", "elu", "x*x", "relu", "relu")]
+    assert used.wiring.activations == [
+        aj.get(spec) for spec in ("gcu", "tanh", "gcu", "elu", "x*x", "relu", "relu")
+    ]
 
 
 def test_small_alexnet_is_the_textbook_network():
@@ -52,7 +62,7 @@ def test_small_alexnet_is_the_textbook_network():
 
     shape = (17, 20, 3)
     model = build_model(ModelSettings("alexnet", width=0.125), aj.mish, shape, 10)
-    variables = Initializer(model, shape, "critical")(0)
+    variables = start(model, shape, "critical")(0)
     parameters = {**variables["params"], **variables["params"]["MLP_0"]}
     x = np.random.default_rng(0).standard_normal((3, *shape), np.float32)
     ours = jax.jit(lambda variables: model.apply(variables, x, False))(variables)
@@ -73,7 +83,8 @@ def test_small_alexnet_is_the_textbook_network():
     ],
 )
 def test_initial_variances(scheme, activation, first, second):
-    parameters = initializer((400,), activation, hidden=(300, 200), init=scheme, init_scale=0.5)(0)["params"]
+    draw = initializer((400,), activation, hidden=(300, 200), init=scheme)
+    parameters = draw.at_scale(draw(0), 0.5)["params"]
     variances = [parameters[layer]["kernel"].var() for layer in ("Dense_0", "Dense_1")]
     np.testing.assert_allclose(variances, np.array([first, second]) / 4, rtol=0.02)
 
@@ -83,7 +94,7 @@ def test_fitted_initialisers_keep_the_variance_through_depth(scheme):
     model = build_model(ModelSettings(hidden=(512,) * 12), aj.tanh, (512,), 512)
     x = np.random.default_rng(0).standard_normal((64, 512), np.float32)
     apply = jax.jit(lambda variables: model.apply(variables, x, False, capture_intermediates=True)[1])
-    last = apply(Initializer(model, (512,), scheme)(0))["intermediates"]["Dense_11"]["__call__"][0]
+    last = apply(start(model, (512,), scheme)(0))["intermediates"]["Dense_11"]["__call__"][0]
     assert last.var() == pytest.approx(1, rel=0.15)
 
 
@@ -91,7 +102,7 @@ def test_fitted_initialisers_keep_the_variance_through_depth(scheme):
 def test_batch_norm_after_the_activation_leaves_the_next_one_inputs_of_unit_variance(scheme):
     model = build_model(ModelSettings(hidden=(512,) * 3, norm="batch_after"), aj.relu, (512,), 10)
     x = np.random.default_rng(0).standard_normal((256, 512), np.float32)
-    variables = Initializer(model, (512,), scheme)(0)
+    variables = start(model, (512,), scheme)(0)
     seen = model.apply(variables, x, True, mutable=True, capture_intermediates=True)[1]["intermediates"]
     activated, normalised, following = (
         seen[name]["__call__"][0] for name in ("Layer_1", "BatchNorm_1", "Dense_2")
@@ -121,7 +132,7 @@ def test_a_layer_keeps_an_initialiser_of_its_own():
             x = aj.Layer("relu")(nn.Dense(400, kernel_init=nn.initializers.ones)(x))
             return nn.Dense(100)(x)
 
-    parameters = Initializer(Net(), (3,), "matched")(0)["params"]
+    parameters = start(Net(), (3,), "matched")(0)["params"]
     assert (parameters["Dense_0"]["kernel"] == 1).all()
     assert parameters["Dense_1"]["kernel"].var() == pytest.approx(2 / 400, rel=0.03)
 
@@ -148,3 +159,108 @@ def test_a_layer_in_forward_mode():
     variables = layer.init(jax.random.key(0), x)
     jacobian = jax.jacfwd(lambda x: layer.apply(variables, x))(x)
     np.testing.assert_allclose(jacobian, jax.jacfwd(jax.nn.silu)(x), atol=1e-6)
+
+
+def normal(*shape):
+    return np.random.default_rng(0).standard_normal(shape, np.float32)
+
+
+def inputs_of_activations(model, variables, x):
+    seen = []
+
+    def note(call, args, kwargs, context):
+        seen.extend(args[: isinstance(context.module, aj.Layer) and context.method_name == "__call__"])
+        return call(*args, **kwargs)
+
+    with nn.intercept_methods(note):
+        model.apply(variables, x, True, mutable=True)
+    return seen
+
+
+class Normalised(nn.Module):
+    norm: object
+    after: bool
+    spec: str = "tanh"
+
+    @nn.compact
+    def __call__(self, x, train):
+        for _ in range(3):
+            x = nn.Dense(256)(x)
+            x = self.norm()(aj.Layer(self.spec)(x)) if self.after else aj.Layer(self.spec)(self.norm()(x))
+        return x
+
+
+@pytest.mark.parametrize("after", [False, True])
+@pytest.mark.parametrize("norm", [lambda: nn.BatchNorm(False), nn.LayerNorm, lambda: BatchNorm(False)])
+@pytest.mark.parametrize(("spec", "own"), [("tanh", 1), ("tanh(8*x)", 1 / 8)])
+def test_the_start_scale_sets_what_an_activation_sees_beside_any_normalisation(norm, after, spec, own):
+    model = Normalised(norm, after, spec)
+    draw = start(model, (256,), "matched")
+    seen = inputs_of_activations(model, draw.at_scale(draw(0), 0.25), normal(128, 256))
+    assert [float(each.std()) for each in seen] == pytest.approx([0.25 * own] * 3, rel=0.05)
+
+
+def test_a_scanned_layer_starts_as_the_same_layers_written_out():
+    class Block(nn.Module):
+        @nn.compact
+        def __call__(self, x, _):
+            return aj.Layer("relu")(nn.Dense(200)(x)), None
+
+    class Net(nn.Module):
+        @nn.compact
+        def __call__(self, x, train):
+            return nn.scan(Block, variable_axes={"params": 0}, split_rngs={"params": True}, length=4)()(
+                x, None
+            )[0]
+
+    kernels = start(Net(), (200,), "critical")(0)["params"]["ScanBlock_0"]["Dense_0"]["kernel"]
+    np.testing.assert_allclose(200 * kernels.var(axis=(1, 2)), [1, 2, 2, 2], rtol=0.03)
+
+
+class Sized(nn.Module):
+    activation: object
+    outputs: int
+
+    @nn.compact
+    def __call__(self, x, train):
+        for features in (96, 64):
+            x = self.activation()(nn.Dense(self.activation.size(features))(x.reshape(len(x), -1)))
+        return nn.Dense(self.outputs)(x)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"hidden": (32, 32, 32), "norm": "batch"},
+        {"dense_activation": ("studied", "geglu")},
+        {"name": "alexnet", "width": 0.25},
+        {"name": "resnet", "width": 0.5},
+        {"name": Sized},
+    ],
+)
+def test_a_gated_model_has_the_parameters_of_its_ungated_form(settings):
+    gated, example = ModelSettings(**settings).decided(), np.zeros((1, 8, 8, 1), np.float32)
+    plain = dataclasses.replace(gated, dense_activation=("studied",))
+    models = (
+        build_model(gated, aj.swiglu, (8, 8, 1), 10, matched_sizes(gated, aj.swiglu, example, 10)),
+        build_model(plain, aj.gelu, (8, 8, 1), 10),
+    )
+    ours, theirs = (count(start(model, (8, 8, 1), "lecun").shapes["params"]) for model in models)
+    assert ours == pytest.approx(theirs, rel=0.02)
+
+
+@pytest.mark.parametrize(("spec", "kept"), [("selu", True), ("1.0507*elu(x,alpha=1.6733)", False)])
+def test_dropout_keeps_selus_mean_and_variance(spec, kept):
+    model = build_model(ModelSettings(hidden=(512,), dropout=0.3), aj.get(spec), (512,), 512)
+    variables = start(model, (512,), "lecun")(0)
+    variables["params"]["Dense_1"]["kernel"] = np.eye(512, dtype=np.float32)
+    y = model.apply(variables, normal(256, 512), True, rngs={"dropout": jax.random.key(0)})
+    assert abs(y.mean()) < 0.02 and y.var() == pytest.approx(1 if kept else 1 / 0.7, rel=0.03)
+
+
+def test_a_random_activation_draws_in_training_only():
+    layer, x, stream = aj.Layer("rrelu"), -np.ones((4, 50), np.float32), {"dropout": jax.random.key(0)}
+    for y in (layer.apply({}, x), layer.apply({}, x, train=False, rngs=stream)):
+        np.testing.assert_allclose(y, -(1 / 8 + 1 / 3) / 2, rtol=1e-6)
+    assert len(np.unique(layer.apply({}, x, rngs=stream))) > 190

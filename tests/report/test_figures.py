@@ -4,20 +4,21 @@ from matplotlib.figure import Figure
 
 from activations_jax.errors import UsageError
 from activations_jax.report.comparison import conclude
-from activations_jax.report.inputs import draw_inputs
-from activations_jax.report.layers import layers_table, read_layers
-from activations_jax.report.pictures import draw_pictures
-from activations_jax.report.progress import draw_learning_curves
+from activations_jax.report.figures.layer_inputs import draw_inputs
+from activations_jax.report.figures.layer_maps import layers_table, read_layers
+from activations_jax.report.figures.learning_curves import draw_learning_curves
+from activations_jax.report.figures.pictures import draw_pictures
+from activations_jax.report.figures.seed_scores import draw_seeds
+from activations_jax.report.figures.trial_maps import draw_trials
 from activations_jax.report.report import build_report
-from activations_jax.report.seeds import draw_seeds
 from activations_jax.report.style import colours, save
 from activations_jax.study.results import load_results
-from activations_jax.study.tables import read_table, write_table
+from activations_jax.study.storage import read_table, write_table
 from tests.work_folders import write_folder
 
 
 def comparison_of(folder, skills, **changes):
-    return conclude(load_results(write_folder(folder, skills, rates=[0.01], **changes)))
+    return conclude(load_results(write_folder(folder, skills, rates=[0.01], scales=[1.0], **changes)))
 
 
 def first_seed_diverges(activation, rate, seed):
@@ -77,7 +78,7 @@ def test_planted_dead_units_and_a_vanishing_gradient_are_reported(tmp_path):
 def test_a_function_without_a_curve_is_not_called_diverged(tmp_path):
     comparison = comparison_of(tmp_path, {"softmax": 1.0}, seeds=[0])
     (path,) = tmp_path.glob("arrays/softmax*")
-    arrays = comparison.results.arrays(("softmax", 0.01, 0))
+    arrays = comparison.results.arrays(("softmax", 0.01, 0, 1.0))
     np.savez(path, **arrays | {name: arrays[name] * np.nan for name in ("dead", "saturated", "curve_start")})
     assert layers_table(read_layers(comparison)).rows == [["softmax", "not defined", "not defined", "1", "1"]]
 
@@ -92,7 +93,7 @@ def test_the_fitted_images_stand_beside_the_original(tmp_path):
     comparison = comparison_of(tmp_path, {"relu": 1.0, "sine": 3.0}, metric="rmse", picture=True)
     original, _, sine = draw_pictures(comparison).figure.axes
     assert original.get_title() == "original"
-    fitted = comparison.results.arrays(("sine", 0.01, 0))["picture"]
+    fitted = comparison.results.arrays(("sine", 0.01, 0, 1.0))["picture"]
     np.testing.assert_array_equal(sine.images[0].get_array(), fitted)
 
 
@@ -102,7 +103,28 @@ def test_the_fitted_images_stand_beside_the_original(tmp_path):
     [({"layers": 0, "epochs": [1]}, 3), ({"layers": 1, "diverges": lambda *key: True, "metric": "loss"}, 5)],
 )
 def test_a_study_with_almost_nothing_to_draw_still_has_a_page(tmp_path, changes, figures):
-    write_folder(tmp_path, {"relu": 1.0, "gcu": 1.0}, rates=[0.01], seeds=[0], **changes)
-    if "diverges" in changes:
+    write_folder(tmp_path, {"relu": 1.0, "gcu": 1.0}, rates=[0.01], scales=[1.0], seeds=[0], **changes)
+    if "diverges" in changes:  # in the first epoch
+        write_table(read_table(tmp_path / "runs.csv").assign(epoch=1), tmp_path / "runs.csv")
         write_table(read_table(tmp_path / "history.csv")[:0], tmp_path / "history.csv")
     assert build_report(load_results(tmp_path)).html.count("<img") == figures
+
+
+def test_the_map_shows_every_trial_and_frames_the_chosen_one(tmp_path):
+    write_folder(tmp_path, {"relu": 2.0}, seeds=[0, 1], diverges=lambda name, rate, seed: rate == 0.1)
+    comparison = conclude(load_results(tmp_path))
+    (axes,) = draw_trials(comparison).figure.axes
+    rates, scales = (
+        [tick.get_text() for tick in ticks] for ticks in (axes.get_xticklabels(), axes.get_yticklabels())
+    )
+    cells = {
+        (rates[text.get_position()[0]], scales[text.get_position()[1]]): text.get_text()
+        for text in axes.texts
+    }
+    means = comparison.runs.groupby(["learning_rate", "init_scale"]).validation_accuracy.mean()
+    assert cells == {
+        (f"{rate:g}", f"{scale:g}"): "×" if rate == 0.1 else f"{100 * mean:.1f}"
+        for (rate, scale), mean in means.items()
+    }
+    (framed,) = (patch for patch in axes.patches if patch.get_edgecolor()[3])
+    assert framed.get_center() == pytest.approx((rates.index("0.01"), scales.index("1")))

@@ -14,7 +14,7 @@ from activations_jax.errors import UsageError
 from activations_jax.report.markup import Table
 from activations_jax.report.report import build_report, write_report
 from activations_jax.study.results import load_results
-from activations_jax.study.tables import read_table
+from activations_jax.study.storage import read_table
 from tests.work_folders import write_folder
 
 NAMES = ["<b>a_b%</b>", "=1+1", r"$\bad{$|[a](b)", "_β*x^2"]
@@ -24,7 +24,15 @@ NAMES = ["<b>a_b%</b>", "=1+1", r"$\bad{$|[a](b)", "_β*x^2"]
 def report(tmp_path_factory):
     folder = tmp_path_factory.mktemp("study")
     markup = "<script>alert(1)</script>"
-    write_folder(folder, dict.fromkeys(NAMES, 1.0), layers=1, name=markup, command=markup)
+    write_folder(
+        folder,
+        dict.fromkeys(NAMES, 1.0),
+        layers=1,
+        seeds=[0, 1],
+        name=markup,
+        command=markup,
+        cautions={NAMES[0]: [markup]},
+    )
     return write_report([folder])
 
 
@@ -33,7 +41,7 @@ def test_every_file_is_written(report):
     assert read_table(folder / "summary.csv").activation.tolist() == NAMES
     assert report.path.read_text(encoding="utf-8") == report.html
     figures = {path.stem: path.read_bytes() for path in folder.glob("figures/*.pdf")}
-    assert set(figures) == {"seeds", "learning_curves", "rate_and_time", "layers", "inputs"}
+    assert set(figures) == {"seeds", "trials", "learning_curves", "rate_and_time", "layers", "inputs"}
     assert all(pdf.startswith(b"%PDF") and b"/Type3" not in pdf for pdf in figures.values())
 
 
@@ -44,7 +52,7 @@ def test_names_stay_text_in_the_page_and_its_figures(report):
     links = re.findall(r'(?:src|href)="([^"]*)"', report.html)
     assert all(link.startswith("data:") for link in links)
     pictures = [base64.b64decode(link.split(",")[1]) for link in links if "svg" in link[:20]]
-    assert len(pictures) == 5
+    assert len(pictures) == 6
     assert all(b"a_b%" in svg and b"<b>" not in svg for svg in pictures)
 
 
@@ -102,7 +110,7 @@ def test_a_notebook_gets_a_fragment_that_styles_only_itself(report):
     selectors = ",".join(re.findall(r"^(.*) \{.*\}$", fragment, re.MULTILINE)).split(",")
     assert len(selectors) > 5
     assert all(selector.strip().startswith(".aj-report") for selector in selectors)
-    assert fragment.count("<img") == 5
+    assert fragment.count("<img") == 6
 
 
 def test_reading_writes_nothing_and_draws_nothing_unasked(tmp_path):

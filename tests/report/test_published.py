@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from activations_jax.report.published import published_gaps
+from activations_jax.report.published_gaps import published_gaps
 
 PUBLISHED = {"relu": 0.70, "gcu": 0.60}
 NOISE = np.array([-0.004, 0.001, 0.003])

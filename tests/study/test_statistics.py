@@ -5,8 +5,10 @@ from scipy import stats
 
 from activations_jax.errors import UsageError
 from activations_jax.study.statistics import compare
-from activations_jax.study.uncertainty import Estimate, estimate, holm, per_example_terms
+from activations_jax.study.uncertainty import Estimate, estimate, holm
+from activations_jax.tasks import METRICS
 from experiments import simulate_statistics as simulation
+from experiments import simulate_tuning
 
 
 def table(metric="accuracy", **scores):
@@ -51,8 +53,8 @@ def test_the_variance_components_are_recovered():
 
 def test_balanced_accuracy_and_rmse_become_plain_means():
     right, targets = np.array([[1.0, 1, 1, 0, 0, 1]]), np.array([7, 7, 7, 7, 2, 2])
-    assert per_example_terms(right, "balanced_accuracy", targets).mean() == pytest.approx((3 / 4 + 1 / 2) / 2)
-    assert per_example_terms(np.array([[2.0, 16], [0, 0]]), "rmse", None).mean(1) == pytest.approx([3, 0])
+    assert METRICS["balanced_accuracy"].terms(right, targets).mean() == pytest.approx((3 / 4 + 1 / 2) / 2)
+    assert METRICS["rmse"].terms(np.array([[2.0, 16], [0, 0]])).mean(1) == pytest.approx([3, 0])
 
 
 @pytest.mark.parametrize("metric", ["loss", "rmse"])
@@ -97,6 +99,28 @@ def test_the_advised_number_of_seeds_settles_it_about_four_times_in_five():
     assert 0.77 < found.mean() < 0.85
     row = compare(table(a=[0.5, 0.5, 0.5], b=[0.495, 0.505, 0.515]), "a").iloc[1]
     assert (row.seeds_needed, row.advice) == (seeds, f"about {seeds} fresh seeds")
+
+
+def test_two_seeds_whose_differences_tie_prove_nothing():
+    a, b = np.ones((2, 2, 400))
+    a[0, :19], a[1, 50:64], b[0, 100:126], b[1, 150:171] = 0, 0, 0, 0
+    row = from_scores(a, b)
+    assert row.verdict == "inconclusive" and row.p_value > 0.1
+
+
+def test_copies_of_an_example_count_once_when_they_are_a_group():
+    a, b = np.random.default_rng(0).random((2, 4, 60)) < np.array([0.7, 0.8])[:, None, None]
+    runs, copies = table(a=a.mean(1), b=b.mean(1)), np.repeat(np.vstack([a, b]), 10, axis=1)
+    grouped = compare(runs, "a", scores=copies, groups=np.arange(600) // 10)
+    pd.testing.assert_frame_equal(grouped, compare(runs, "a", scores=np.vstack([a, b])))
+    assert compare(runs, "a", scores=copies).ci_low[0] > grouped.ci_low[0]
+
+
+def test_the_start_scale_is_chosen_too_and_is_a_fourth_part_of_a_key():
+    runs = pd.concat([RUNS.assign(init_scale=1.0), RUNS.assign(init_scale=0.5, validation_accuracy=0.6)])
+    keys = runs[["activation", "learning_rate", "seed", "init_scale"]].itertuples(index=False, name=None)
+    summary = compare(runs, "relu", scores=dict(zip(keys, [*(0 * SCORES), *SCORES], strict=True)))
+    assert summary.init_scale.tolist() == [0.5, 0.5] and summary.trials.tolist() == [2, 2]
 
 
 def test_one_seed_is_untested():
@@ -171,13 +195,24 @@ def at_most(share, limit):
     return share <= stats.binom.ppf(0.99, STUDIES, limit) / STUDIES
 
 
-@pytest.mark.parametrize("seeds", [3, 5, 10])
+@pytest.mark.parametrize("seeds", [2, 5, 10])
 @pytest.mark.parametrize("world", ["seeds and test set alike", "mostly seeds", "steady disagreement on 1%"])
 def test_false_winners_are_rare_and_intervals_cover(world, seeds):
     found = simulation.without_difference(simulation.WORLDS[world], seeds, STUDIES, np.random.default_rng(0))
     assert at_most(found["false winner"], 0.05)
     assert at_most(1 - found["mean covered"], 0.05)
     assert found["difference covered"] > 0.93
+
+
+def test_small_p_values_are_rare_with_two_seeds():
+    tables = simulation.summaries(simulation.WORLDS["mostly seeds"], 2, STUDIES, np.random.default_rng(0))
+    assert (tables.p_unadjusted < 0.001).sum() <= 0.002 * 7 * STUDIES
+
+
+@pytest.mark.parametrize("case", ["a sharp optimum", "labels that are noise"])
+def test_false_verdicts_are_rare_with_tuning_included(case):
+    found = simulate_tuning.error_rates(*simulate_tuning.CASES[case], 3, 40, np.random.default_rng(0))
+    assert found.max() <= stats.binom.ppf(0.99, 40, 0.05) / 40
 
 
 def test_seeds_alone_do_give_false_winners_in_the_same_simulation():

@@ -11,21 +11,22 @@ import pytest
 import activations_jax as aj
 from activations_jax import cli, data
 from activations_jax.report.report import write_report
-from activations_jax.study import workfolder
+from activations_jax.study import storage, workfolder
 from activations_jax.training import checkpoints
-from tests.studies import arguments, assert_identical, run
+from tests.studies import arguments, assert_identical, contents, run
 from tests.work_folders import write_folder
-
-FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format_1"
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*.*") if path.name != ".lock"}
 
 
 def test_only_what_is_missing_is_run(tmp_path):
     first = run(tmp_path).runs
-    wider = run(tmp_path, seeds=3, activations="ReLU,tanh", optimizer__learning_rates="0.01,0.02")
+    wider = run(
+        tmp_path,
+        seeds=3,
+        activations="ReLU,tanh",
+        optimizer__learning_rates="0.01,0.02",
+        optimizer__tuning_trials=0,
+        optimizer__tuning_seeds=0,
+    )
     assert len(wider.runs) == 12
     pd.testing.assert_frame_equal(wider.runs[:2], first, check_exact=True)  # the seconds too
     assert "extended" in wider.report.text
@@ -87,7 +88,7 @@ def test_someone_elses_files_are_not_replaced(tmp_path, name):
     assert (tmp_path / name).read_text() == "mine"
 
 
-@pytest.mark.parametrize("failing_write", [3, 6, 8])  # an array, the history, the last study.json
+@pytest.mark.parametrize("failing_write", [1, 3, 4, 6])  # the data, the two tables, the last study.json
 def test_a_full_disk_loses_nothing(tmp_path, monkeypatch, capsys, failing_write):
     writes = iter(range(100))
 
@@ -96,10 +97,49 @@ def test_a_full_disk_loses_nothing(tmp_path, monkeypatch, capsys, failing_write)
             raise OSError(errno.ENOSPC, "No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr("activations_jax.study.atomic.os.fsync", fsync)
+        patch.setattr("activations_jax.study.storage.os.fsync", fsync)
         assert cli.main(arguments(tmp_path / "stopped")) == 1
     assert "No space left on device. The same command carries on" in capsys.readouterr().err
     assert_identical(run(tmp_path / "whole").workdir, run(tmp_path / "stopped").workdir)
+
+
+def cut_short(path):
+    path.write_bytes(path.read_bytes()[:-150])
+
+
+@pytest.mark.parametrize(
+    ("files", "damage"),
+    [
+        ("arrays/*seed1*", Path.unlink),
+        ("arrays/*seed1*", cut_short),
+        ("checkpoints/*seed1*", cut_short),
+        ("history.csv", cut_short),
+    ],
+)
+def test_a_run_with_a_damaged_file_is_trained_again(tmp_path, files, damage):
+    whole = run(tmp_path / "whole")
+    damage(next(shutil.copytree(whole.workdir, tmp_path / "damaged").glob(files)))
+    again = run(tmp_path / "damaged")
+    assert (again.runs.seconds == whole.runs.seconds).tolist() == [True, False]
+    pd.testing.assert_frame_equal(*(each.runs.drop(columns="seconds") for each in (again, whole)), rtol=1e-4)
+    assert (
+        len(again.history) == 4 and again.model(seed=1) and "But only one learning" in again.report.headline
+    )
+
+
+def test_a_full_disk_in_the_middle_of_a_row_loses_only_that_run(tmp_path, monkeypatch):
+    def append_part(frame, path):
+        append_rows(frame, path)
+        if path.name == "runs.csv":
+            path.write_bytes(path.read_bytes()[:-4])
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    append_rows, changes = storage.append_rows, {"activations": "relu,tanh"}
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
+        patch.setattr(storage, "append_rows", append_part)
+        run(tmp_path / "stopped", **changes)
+    assert len(aj.load_study(tmp_path / "stopped").runs) == 3
+    assert_identical(run(tmp_path / "whole", **changes).workdir, run(tmp_path / "stopped", **changes).workdir)
 
 
 def test_an_interrupted_run_resumes_within_an_epoch(tmp_path, monkeypatch):
@@ -128,24 +168,6 @@ def test_a_study_split_by_first_seed_gives_one_report(tmp_path):
     merged = write_report(folders).summary
     assert list(merged.seeds) == [4, 4]
     np.testing.assert_allclose(merged["mean"], whole["mean"], atol=0.002)
-
-
-def test_a_folder_of_format_1_opens_whole(tmp_path):
-    study = aj.load_study(shutil.copytree(FORMAT_1, tmp_path / "study"))
-    assert (study.info["format_version"], len(study.runs), len(study.history)) == (1, 4, 12)
-    inputs, targets = data.load(data.DataSettings()).test
-    for row in study.runs.itertuples():
-        predicted = study.model(row.activation, row.learning_rate, row.seed).predict(inputs)
-        assert np.mean(predicted == targets) == pytest.approx(row.test_accuracy, abs=0.003)
-    report = write_report(study.workdir)
-    assert list(report.summary.activation) == ["relu", "prelu"] and len(report.figures) >= 5
-
-
-def test_a_folder_of_format_1_is_extended(tmp_path):
-    before = aj.load_study(shutil.copytree(FORMAT_1, tmp_path / "study"))
-    after = aj.run_study(before.info["config"] | {"seeds": 3, "published": ()}, before.workdir, report=False)
-    assert len(after.runs) == 6
-    pd.testing.assert_frame_equal(after.runs[:4], before.runs, check_exact=True)
 
 
 @pytest.mark.parametrize("name", ["summary.md", "counts.csv", "summary_2.tex"])

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from activations_jax.errors import UsageError
 from activations_jax.training import checkpoints
 
 
@@ -28,3 +29,20 @@ def test_a_damaged_checkpoint_falls_back_to_the_one_before(folder, damage):
     checkpoints.save(folder, 12, state(12))
     np.testing.assert_equal(checkpoints.restore(folder), state(12))
     assert {path.name for path in folder.iterdir()} == {"10", "12"}
+
+
+@pytest.mark.parametrize(
+    "error",
+    [MemoryError("no memory"), PermissionError(13, "denied"), ValueError("RESOURCE_EXHAUSTED: no memory")],
+)
+def test_a_checkpoint_that_cannot_be_read_just_now_is_kept(folder, monkeypatch, error):
+    def restore(*_):
+        raise RuntimeError("while restoring") from error
+
+    with (
+        monkeypatch.context() as patch,
+        pytest.raises(UsageError, match=r"(no memory|denied)\. It has been kept"),
+    ):
+        patch.setattr("orbax.checkpoint.Checkpointer.restore", restore)
+        checkpoints.restore(folder)
+    np.testing.assert_equal(checkpoints.restore(folder), state(15))

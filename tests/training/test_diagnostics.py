@@ -1,4 +1,5 @@
 import flax.linen as nn
+import jax
 import numpy as np
 import pytest
 
@@ -50,7 +51,26 @@ def test_a_study_gives_its_diagnostics_as_a_table(tmp_path):
         np.testing.assert_array_equal(
             table.pivot(index="epoch", columns="layer", values=measure), found[measure]
         )
-    assert run(tmp_path / "unprobed").diagnostics.query("dead > 0").empty
+    unprobed = run(tmp_path / "unprobed").diagnostics
+    assert unprobed.empty and list(unprobed) == list(table) and "init_scale" in table
+
+
+class Force(nn.Module):
+    """Its outputs come from the gradient of an energy in its inputs."""
+
+    activation: object
+    outputs: int
+
+    @nn.compact
+    def __call__(self, x, train):
+        x, energy = nn.Dense(16)(x.reshape(len(x), -1)), nn.Sequential([nn.Dense(16), self.activation()])
+        energy(x)  # Flax cannot make parameters inside jax.grad
+        return nn.Dense(self.outputs)(x + jax.grad(lambda x: energy(x).sum())(x))
+
+
+def test_a_model_that_differentiates_its_input_trains(tmp_path):
+    found = diagnostics(tmp_path, model__name=Force, activations="tanh")
+    assert aj.load_study(tmp_path).runs.test_accuracy[0] > 0.8 and found["dead"].shape == (3, 1)
 
 
 def test_the_gradient_vanishes_in_a_deep_sigmoid_network_and_not_with_relu(tmp_path):

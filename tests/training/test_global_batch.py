@@ -2,7 +2,9 @@ import flax.linen as nn
 import jax
 import numpy as np
 import pytest
+from scipy import stats
 
+import activations_jax as aj
 from activations_jax.training.devices import AXIS
 from activations_jax.training.global_batch import over_global_batch, random_streams
 
@@ -48,3 +50,11 @@ def test_batch_norm_sees_the_global_batch():
     x = np.arange(24, dtype=np.float32).reshape(8, 3)
     y = on_devices(nn.BatchNorm(use_running_average=False), x, 4)
     np.testing.assert_allclose(y, (x - x.mean(0)) / x.std(0), atol=1e-5)
+
+
+def test_a_random_activation_draws_alike_on_any_number_of_devices():
+    x = -np.ones((8, 500), np.float32)
+    slopes = -on_devices(aj.Layer("rrelu"), x, 4)
+    np.testing.assert_array_equal(slopes, -on_devices(aj.Layer("rrelu"), x, 1))
+    assert stats.kstest(slopes.ravel(), stats.uniform(1 / 8, 1 / 3 - 1 / 8).cdf).pvalue > 0.001
+    assert len(np.unique(slopes, axis=0)) == 8

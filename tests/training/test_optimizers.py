@@ -56,3 +56,12 @@ def test_warm_up_then_cosine():
 def test_only_weights_decay():
     parameters = {"bias": jnp.ones(1), "kernel": jnp.ones((1, 1)), "learned_alpha": jnp.ones((1, 1, 1))}
     np.testing.assert_allclose(updates(ours(name="sgd", weight_decay=0.5), [0.0], parameters), [0, -0.05, 0])
+
+
+def test_clipping_betas_and_a_final_rate_are_optaxs():
+    settings = {"name": "adamw", "weight_decay": 0.3, "betas": (0.8, 0.9), "clip": 0.5}
+    schedule = optax.cosine_decay_schedule(0.1, 4, alpha=0.1)
+    reference = optax.chain(optax.clip_by_global_norm(0.5), optax.adamw(schedule, 0.8, 0.9, weight_decay=0.3))
+    gradients, parameters = [1.0, -0.3, 0.02, 4.0, 1.0], {"a": jnp.ones((1, 1)), "b": jnp.ones((1, 1))}
+    found = updates(ours(4, schedule="cosine", final_rate=0.1, **settings), gradients, parameters)
+    np.testing.assert_allclose(found, updates(reference, gradients, parameters), rtol=1e-5)

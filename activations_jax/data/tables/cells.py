@@ -8,8 +8,8 @@ from collections.abc import Collection, Iterable
 import numpy as np
 
 from activations_jax.data.source import Kind, Values
-from activations_jax.data.tables import notation
-from activations_jax.data.tables.notation import MISSING, MISSING_NUMBER
+from activations_jax.data.tables import literals
+from activations_jax.data.tables.literals import MISSING, MISSING_NUMBER
 from activations_jax.data.tables.sheet import Sheet
 from activations_jax.errors import UsageError
 
@@ -21,7 +21,7 @@ _COMPACT_DATE = re.compile(r"(19|20)\d\d[01]\d[0-3]\d")
 
 def parse(sheet: Sheet, kinds: dict[str, Kind | None], target: str = "") -> dict[str, Values]:
     """Each column in `kinds`, as its kind where that is known. Dates in the `target` are labels."""
-    marks = {name: notation.decimal_mark(sheet.cells[name]) for name in kinds}
+    marks = {name: literals.decimal_mark(sheet.cells[name]) for name in kinds}
     in_use = set(marks.values()) - {None}
     usual_mark = in_use.pop() if len(in_use) == 1 else None
     return {
@@ -35,7 +35,7 @@ def glance(sheet: Sheet, name: str) -> Values:
     with contextlib.suppress(UsageError):
         return parse(sheet, {name: None})[name]
     texts = dict.fromkeys(sheet.cells[name])
-    dates = notation.days(texts, notation.date_order(texts)[0])
+    dates = literals.days(texts, literals.date_order(texts)[0])
     if 2 * len(dates) > len(texts):
         return Values(np.array([dates.get(text, np.nan) for text in sheet.cells[name]]), "date")
     return parse(sheet, {name: "category"})[name]
@@ -43,7 +43,7 @@ def glance(sheet: Sheet, name: str) -> Values:
 
 def _column(sheet: Sheet, name: str, kind: Kind | None, mark: str | None, may_be_dates: bool) -> Values:
     texts = sheet.cells[name]
-    if kind is None and may_be_dates and notation.TIME_NAME.search(name) and _are_compact_dates(texts):
+    if kind is None and may_be_dates and literals.TIME_NAME.search(name) and _are_compact_dates(texts):
         kind = "date"
     has_points = mark == "." or (mark is None and sheet.separator != ";")
     if kind in (None, "number") and has_points and (plain := _plain_numbers(texts)) is not None:
@@ -80,7 +80,7 @@ def _numbers(
     sheet: Sheet, name: str, counts: Counter[str], mark: str | None, required: bool
 ) -> dict[str, float] | None:
     """The value of each text, or None for a column of something else."""
-    values = {text: value for text in counts if (value := notation.number(text, mark or ".")) is not None}
+    values = {text: value for text in counts if (value := literals.number(text, mark or ".")) is not None}
     if not _are_all_read(sheet, name, counts, values, required, "a number"):
         return None
     # Spreadsheets write semicolons where 1.234 is a thousand and more, and quote such a number as "1,234".
@@ -103,12 +103,12 @@ def _dates(
     sheet: Sheet, name: str, counts: Counter[str], known: Kind | None
 ) -> tuple[dict[str, float] | None, Kind | None]:
     """The days since 1970 of each text and the way to read them, or None for a column of categories."""
-    if not known and len(counts) <= _HOURS and all(notation.CLOCK.match(text.strip()) for text in counts):
+    if not known and len(counts) <= _HOURS and all(literals.CLOCK.match(text.strip()) for text in counts):
         return None, None
-    order, unclear = notation.date_order(counts)
+    order, unclear = literals.date_order(counts)
     if known and order == "date" and known != "date":  # a row or two to predict may not show the order
         order, unclear = known, None
-    values = notation.days(counts, order)
+    values = literals.days(counts, order)
     if not _are_all_read(sheet, name, counts, values, bool(known), "a date"):
         return None, None
     if unclear:

@@ -21,7 +21,7 @@ import pandas as pd
 
 from activations_jax.data.memory_guard import free_memory, require_memory
 from activations_jax.data.names import is_visible, listed, split_named, visible
-from activations_jax.data.tables.notation import is_value
+from activations_jax.data.tables.literals import is_value
 from activations_jax.data.tables.sheet import (
     HEADER_WITHIN,
     Row,

@@ -9,7 +9,7 @@ import pandas as pd
 from activations_jax.data.leaks import joined
 from activations_jax.data.names import listed, spelling
 from activations_jax.data.source import Columns, Key, Values
-from activations_jax.data.tables.notation import TIME_NAME
+from activations_jax.data.tables.literals import TIME_NAME
 from activations_jax.data.tables.sheet import Sheet
 from activations_jax.errors import UsageError
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from activations_jax.data.memory_guard import require_memory
 from activations_jax.data.names import listed, spelling
-from activations_jax.data.tables.notation import MISSING_NUMBER, is_value
+from activations_jax.data.tables.literals import MISSING_NUMBER, is_value
 from activations_jax.errors import UsageError
 
 Row = list[str]

@@ -1,0 +1,1 @@
+"""Convolution, pooling and normalisation, with fast forms for the CPU."""

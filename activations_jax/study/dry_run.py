@@ -1,0 +1,90 @@
+"""What a study would do, and about how long it would take. Nothing is written."""
+
+import math
+import time
+
+import numpy as np
+
+from activations_jax.study.description import folder_for
+from activations_jax.study.plan import Candidate
+from activations_jax.study.runner import Runner
+from activations_jax.study.schedule import Schedule
+from activations_jax.tasks import SPLITS
+from activations_jax.training.loop import Stopwatch
+from activations_jax.training.programs import Programs
+
+MOST_TIMED = 4  # activations; any others are taken to cost their mean
+SECONDS_TIMED = 0.5
+
+
+def dry_run(runner: Runner) -> str:
+    plan = runner.plan
+    schedule = Schedule(plan, folder_for(plan, runner.record, runner.workdir))
+    search, lines, timings = schedule.request.search, _outline(schedule), list[tuple[float, float]]()
+    usual = most = 0.0
+    for spec, candidate in plan.candidates.items():
+        stages, size, entry = (
+            schedule.expected_runs(spec),
+            schedule.group_size(spec),
+            runner.record.activations[spec],
+        )
+        undecided = not schedule.request.tunings[spec].chosen
+        further = undecided * max(search.most_trials - sum(search.usual_stages), 0) * search.seed_count
+        runs = f"about {sum(stages)}, and at most {sum(stages) + further}" if further else sum(stages)
+        lines.append(f"  {entry.label}: {entry.parameters:,} parameters; runs to train: {runs}")
+        if not sum(stages):
+            continue
+        if len(timings) < MOST_TIMED:
+            timings.append(_time(candidate, size))
+        compilation, run = np.mean(timings, axis=0) if len(timings) == MOST_TIMED else timings[-1]
+        seconds = compilation + run * size * sum(math.ceil(count / size) for count in stages)
+        usual, most = usual + seconds, most + seconds + run * further
+    at_most = f", and at most {_duration(most)}" if most > usual else ""
+    return "\n".join([*lines, f"Estimated time: about {_duration(usual)}{at_most}. Nothing was written."])
+
+
+def _outline(schedule: Schedule) -> list[str]:
+    folder, request, task = schedule.folder, schedule.request, schedule.plan.task
+    record, search = folder.record, request.search
+    rates = ", ".join(f"{rate:g}" for rate in search.learning_rates)
+    tuned = "the rate and the start scale" if search.init_scale is None else "the rate"
+    sizes = ", ".join(f"{count:,} {split}" for split, count in record.data.sizes.items())
+    return [
+        f"Study: {record.name}, in {folder.path}"
+        + f", which has {len(folder.runs)} runs" * (len(folder.runs) > 0),
+        f"Data: {record.data.name} ({sizes}), judged by {record.metric.title}",
+        f"A run: {record.config.train.epochs} epochs of {task.steps_per_epoch} batches of {task.batch_size}",
+        f"Learning rates: {rates}",
+        "Tuning: "
+        + (f"{tuned}, in at most {search.most_trials} trials" if search.most_trials else "no further trials"),
+        f"Seeds: {request.seed_count}, of which {search.seed_count} make every trial",
+    ]
+
+
+def _time(candidate: Candidate, size: int) -> tuple[float, float]:
+    """The seconds of compiling, and those of one run, from a few steps and one validation."""
+    timed, learner, task = Stopwatch(), candidate.learner, candidate.learner.task
+    with timed("compilation"):
+        programs = Programs(learner, candidate.capacity, size)
+    with timed("start"):
+        state = programs.start([0.0] * size, [1.0] * size, range(size))
+    batches = np.stack([task.batches(0, 0)[: programs.steps_per_call]] * size, axis=1)
+    steps, seconds_a_step, began = 1, math.inf, time.perf_counter()
+    while time.perf_counter() - began < SECONDS_TIMED:
+        started = time.perf_counter()
+        state = programs.train(state, batches[:steps], 0)
+        seconds_a_step = min(seconds_a_step, (time.perf_counter() - started) / steps)
+        steps = min(4 * steps, len(batches))
+    with timed("validation"):
+        programs.evaluate(state.variables, task.examples("validation"))
+    final = sum(len(task.examples(split)) for split in SPLITS) / len(task.examples("validation"))
+    scoring = (learner.train.epochs + final) * timed.seconds["validation"]
+    return timed.seconds["compilation"], (
+        timed.seconds["start"] + learner.steps * seconds_a_step + scoring
+    ) / size
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:,.1f} h"

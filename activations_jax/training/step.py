@@ -1,0 +1,108 @@
+"""The training step and the evaluation step, written for one run on one device.
+
+`programs.py` vmaps them over runs and pmaps them over devices, and `loop.py` feeds them.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import optax
+
+from activations_jax.models.activation_layer import LEARNED
+from activations_jax.models.initializers import Initializer, Variables
+from activations_jax.tasks import Model, Scored, Task, TrainSettings
+from activations_jax.training import devices
+from activations_jax.training.global_batch import over_global_batch, random_bits, random_streams
+from activations_jax.training.optimizers import OptimizerSettings, in_units, make_optimizer
+
+
+class State(NamedTuple):
+    """Everything about one run that a step needs."""
+
+    variables: Variables
+    optimizer_state: Any
+    rate: jax.Array
+    key: jax.Array
+    loss_sum: jax.Array  # over this epoch's steps so far
+
+
+@dataclass(frozen=True)
+class Learner:
+    """A model and its start, what it learns, and how."""
+
+    module: nn.Module
+    initializer: Initializer
+    task: Task
+    optimizer: OptimizerSettings
+    train: TrainSettings
+
+    @property
+    def steps(self) -> int:
+        return self.train.epochs * self.task.steps_per_epoch
+
+    def start(self, variables: Variables, rate: jax.Array, scale: jax.Array, key: jax.Array) -> State:
+        """`variables` are a seed's start at scale 1."""
+        variables = self.initializer.at_scale(variables, scale)
+        optimizer = make_optimizer(self.optimizer, rate, self.steps)
+        return State(variables, optimizer.init(variables["params"]), rate, key, jnp.zeros((), jnp.float32))
+
+    def train_step(self, state: State, data: Any, batch: jax.Array, step: jax.Array) -> State:
+        """One update on the global `batch`, of which this device takes its share."""
+        key = jax.random.fold_in(state.key, step)
+        bits = random_bits(key, devices.own_share(jnp.arange(len(batch), dtype=jnp.uint32)))
+        parameters = state.variables["params"]
+
+        def batch_loss(parameters: Variables) -> tuple[jax.Array, Variables]:
+            variables = {**state.variables, "params": parameters}
+            statistics = {name: variables[name] for name in variables if name != "params"}
+
+            def model(x: jax.Array) -> jax.Array:
+                options = {"mutable": list(statistics), "rngs": random_streams(key)}
+                with nn.intercept_methods(over_global_batch):
+                    outputs, changed = apply(self.module, self.train.precision, variables, x, True, **options)
+                statistics.update(changed)
+                return outputs
+
+            return self.task.loss(model, data, devices.own_share(batch), bits), statistics
+
+        (loss, statistics), gradients = jax.value_and_grad(batch_loss, has_aux=True)(parameters)
+        loss, gradients = devices.mean((loss, gradients))
+
+        optimizer = in_units(make_optimizer(self.optimizer, state.rate, self.steps), self.initializer.units)
+        updates, optimizer_state = optimizer.update(gradients, state.optimizer_state, parameters)
+        return state._replace(
+            variables={**statistics, "params": optax.apply_updates(parameters, updates)},
+            optimizer_state=optimizer_state,
+            loss_sum=jnp.where(step % self.task.steps_per_epoch == 0, 0, state.loss_sum) + loss,
+        )
+
+    def evaluation_step(self, variables: Variables, data: Any, examples: jax.Array) -> Scored:
+        """The loss and the score of each example, gathered from all devices."""
+        model = as_function(self.module, self.train.precision, variables)
+        scored = self.task.score(model, data, devices.own_share(examples))
+        return jax.lax.all_gather(Scored(*map(jnp.float32, scored)), devices.AXIS, tiled=True)
+
+
+def as_function(module: nn.Module, precision: str, variables: Variables) -> Model:
+    """The model in evaluation mode."""
+    return lambda x: apply(module, precision, variables, x, False, mutable=[])[0]
+
+
+def apply(
+    module: nn.Module, precision: str, variables: Variables, x: jax.Array, train: bool, **options: Any
+) -> tuple[jax.Array, Variables]:
+    """The outputs, and the collections that `mutable` lets change.
+
+    Inputs and weights are cast to `precision`. Indices, statistics and learned activations are not.
+    """
+
+    def cast(path: tuple, weights: jax.Array) -> jax.Array:
+        return weights if path[-1].key.startswith(LEARNED) else jnp.asarray(weights, precision)
+
+    variables = {**variables, "params": jax.tree.map_with_path(cast, variables["params"])}
+    x = x.astype(precision) if jnp.issubdtype(x.dtype, jnp.floating) else x
+    outputs, changed = module.apply(variables, x, train, **options)
+    return outputs.astype(jnp.float32), dict(changed)
