@@ -15,7 +15,7 @@ from activations_jax.training.loop import Cutoff
 
 SEEDS_PER_TUNING_SEED = 3  # with more, the luck of tuning outgrows the intervals, which do not cover it
 NEXT_RATE = 5  # a rate within this factor of another is its neighbour
-SCALE_STEPS = (1, -1, -2)  # in factors of √2. Too wide a start is the commoner fault.
+SHARP = 0.01  # of the best gain: where doubling or halving the scale loses more, finer steps are tried
 LEAST_GAIN = 0.05  # of the constant predictor's error: a trial that gains less has not trained
 
 
@@ -53,7 +53,7 @@ class Search:
     @property
     def usual_stages(self) -> list[int]:
         """The trials in each stage of a typical tuning, for planning only."""
-        later = (1,) if self.init_scale is not None else (1, 3, 2, 1, 1)
+        later = (1,) if self.init_scale is not None else (1, 2, 1, 2, 1)
         totals = np.cumsum([len(self.learning_rates), *later]).clip(
             max=max(self.most_trials, len(self.learning_rates))
         )
@@ -101,14 +101,25 @@ class Tuner:
         return Cutoff(epoch, loss - float(np.nanmax(losses)), score + sign * float(np.nanmax(gains)))
 
     def _neighbours(self, best: Trial, gains: Mapping[Trial, float]) -> Iterator[list[Trial]]:
-        """A stage is asked for once those before it are tried. The rate is first, as it may be far off."""
+        """A stage is asked for once those before it are tried."""
         known, (rate, scale) = sorted({trial.learning_rate for trial in gains}), best
-        yield (rates := [Trial(_next_rate(rate, way, known), scale) for way in (-1, 1)])
-        if self.search.init_scale is None:
-            yield (scales := [Trial(rate, _next_scale(scale, step)) for step in SCALE_STEPS])
-            # A ridge may run between the two, so the better way along each is tried together.
-            across, along = (max(each, key=gains.__getitem__) for each in (rates, scales[:2]))
-            yield [Trial(across.learning_rate, along.init_scale)]
+        rates = [Trial(_next_rate(rate, way, known), scale) for way in (-1, 1)]
+        if self.search.init_scale is not None or scale == 1:
+            yield rates  # first, since the best rate may be far off
+        if self.search.init_scale is not None:
+            return
+        scales, finer = (
+            [Trial(rate, _next_scale(scale, way * steps)) for way in (-1, 1)] for steps in (2, 1)
+        )
+        is_sharp = not math.log2(scale).is_integer()  # or this scale would not have been tried
+        if not is_sharp:
+            yield scales
+        if is_sharp or min(gains[trial] for trial in scales) < (1 - SHARP) * gains[best]:
+            yield (scales := finer)
+        yield rates
+        # A ridge may run between the two, so the better way along each is tried together.
+        across, along = (max(each, key=gains.__getitem__) for each in (rates, scales))
+        yield [Trial(across.learning_rate, along.init_scale)]
 
     def _further_afield(self) -> Iterator[list[Trial]]:
         """Where to look while nothing trains: narrower starts, then other rates, then wider starts."""
@@ -151,7 +162,7 @@ def _next_rate(rate: float, way: int, known: Sequence[float]) -> float:
 
 
 def _next_scale(scale: float, steps: int) -> float:
-    """Along ..., 0.25, 0.35, 0.5, 0.7, 1, 1.4, 2, ..."""
+    """In steps of √2, along ..., 0.25, 0.35, 0.5, 0.7, 1, 1.4, 2, ..."""
     octaves, odd = divmod(round(2 * math.log2(scale)) + steps, 2)
     return 2.0**octaves * (1.4 if odd else 1)
 

@@ -35,7 +35,7 @@ class Capacity:
     def group_size(self, stages: Sequence[int]) -> int:
         """The one size for all groups that gets soonest through stages of so many runs."""
         # What a group costs beyond its runs, in runs: little on a CPU, and nearly all on an accelerator.
-        overhead = self.runs / 32 if on_cpu() else self.runs
+        overhead = self.runs / 16 if on_cpu() else self.runs
         return min(
             range(1, self.runs + 1),
             key=lambda size: (size + overhead) * sum(math.ceil(runs / size) for runs in stages),

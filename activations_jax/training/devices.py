@@ -1,5 +1,6 @@
 """vmap over a group of runs, pmap over the devices, and moving arrays to and from those."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -45,9 +46,15 @@ def stacked_shapes(tree: Any, count: int) -> Any:
 
 def replicate(tree: Any) -> Any:
     """A copy of each array on each of this host's devices, along the leading axis that pmap maps."""
-    sharding = NamedSharding(Mesh(jax.local_devices(), (AXIS,)), PartitionSpec(AXIS))
     count = jax.local_device_count()
-    return jax.device_put(jax.tree.map(lambda x: np.broadcast_to(x, (count, *x.shape)), tree), sharding)
+    return jax.device_put(
+        jax.tree.map(lambda x: np.broadcast_to(x, (count, *x.shape)), tree), _on_each_device()
+    )
+
+
+@functools.cache
+def _on_each_device() -> NamedSharding:
+    return NamedSharding(Mesh(jax.local_devices(), (AXIS,)), PartitionSpec(AXIS))
 
 
 def fetch(tree: Any) -> Any:
