@@ -15,6 +15,7 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 
 from activations_jax.analysis.gains import critical_point, gain, own_output_scale, own_scale
 from activations_jax.functions import Activation, sine
+from activations_jax.models.activation_layer import LEARNED
 from activations_jax.models.wiring import Path, Site, Wiring
 
 SCHEMES = ("lecun", "glorot", "he", "siren", "matched", "critical")
@@ -52,8 +53,16 @@ class Initializer:
         """How many times larger each parameter is than it would be with activations of the usual scales."""
         # Before a normalisation a multiplier does nothing, so there it goes to that layer's gain.
         direct = {site.path for site in self.wiring.sites if not site.into_norm}
-        kernels = {(*path, "kernel") for path in direct} & parameters.keys()
-        self.scaled = kernels | self._gains.keys() | {key for key in self._deviations if key[:-1] in direct}
+        weights = {*self._deviations, *((*path, "kernel") for path in direct)}
+        self._scaled = self._gains.keys() | {
+            path for path in weights & parameters.keys() if path[:-1] in direct
+        }
+        if not self.wiring.sites:  # a model that makes its own matrices
+            self._scaled |= {
+                path
+                for path, x in parameters.items()
+                if np.ndim(nn.unbox(x)) > 1 and not path[-1].startswith(LEARNED)
+            }
 
     def __call__(self, seed: int) -> Variables:
         """The start at scale 1."""
@@ -75,7 +84,7 @@ class Initializer:
         parameters = flatten_dict(variables["params"])
         scaled = {
             path: jax.tree.map(lambda x: (x * scale).astype(x.dtype), parameters[path])
-            for path in self.scaled
+            for path in self._scaled
         }
         return {**variables, "params": unflatten_dict(parameters | scaled)}
 

@@ -38,6 +38,8 @@ def of_tuning(runs: pd.DataFrame, metric: Metric, chosen: dict[str, Trial | None
     for name, own in runs.groupby("activation", sort=False):
         if (own["status"] == "diverged").all():
             pairs.append((f"{name} diverged in every run", name))
+            if len(trials_in(own)) > 1:
+                continue  # it has no best trial to speak of
         pairs += [
             (clause, name) for clause in _limits(trials_in(own), chosen[name] or best_trial(own, metric))
         ]

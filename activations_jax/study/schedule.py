@@ -1,6 +1,5 @@
 """Which runs a work folder needs next, stage by stage of each activation's tuning."""
 
-import dataclasses
 from typing import NamedTuple
 
 from activations_jax.study.plan import Plan
@@ -27,8 +26,6 @@ class Schedule:
             self.request.tunings[spec],
             self.request.search,
         )
-        if search.init_scale is None and not self.plan.candidates[spec].learner.initializer.scaled:
-            search = dataclasses.replace(search, init_scale=1.0)  # this model has nothing for it to multiply
         tuner = Tuner(search, record.metric, record.constant, record.config.train.epochs)
         while True:
             tried: list[RunKey] = []

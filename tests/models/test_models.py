@@ -264,3 +264,17 @@ def test_a_random_activation_draws_in_training_only():
     for y in (layer.apply({}, x), layer.apply({}, x, train=False, rngs=stream)):
         np.testing.assert_allclose(y, -(1 / 8 + 1 / 3) / 2, rtol=1e-6)
     assert len(np.unique(layer.apply({}, x, rngs=stream))) > 190
+
+
+def test_the_start_scale_reaches_a_models_own_starts_and_matrices():
+    class Own(nn.Module):
+        raw: bool
+
+        @nn.compact
+        def __call__(self, x, train):
+            if self.raw:
+                return x @ self.param("matrix", nn.initializers.ones, (3, 2))
+            return nn.Dense(2, use_bias=False, kernel_init=nn.initializers.ones)(x)
+
+    for draw in (start(Own(raw), (3,), "critical") for raw in (False, True)):
+        np.testing.assert_array_equal(jax.tree.leaves(draw.at_scale(draw(0), 0.5)), [np.full((3, 2), 0.5)])
