@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 from ml_collections import ConfigDict
 
-from activations_jax.errors import UsageError
 from activations_jax.functions import Activation, get
 from activations_jax.models.build import ModelName
 from activations_jax.report.report import Report, build_report, write_report
@@ -20,8 +19,8 @@ from activations_jax.study.given_runs import find_activation
 from activations_jax.study.plan import make_plan
 from activations_jax.study.results import load_results
 from activations_jax.study.runner import Runner, use_compilation_cache
-from activations_jax.study.trained import TrainedModel, load_model
-from activations_jax.study.trials import RunKey, best_activation, best_trial, rows_of, run_keys
+from activations_jax.study.trained import TrainedModel, find_run, load_model
+from activations_jax.study.trials import best_activation, rows_of, run_keys
 from activations_jax.training import hosts
 
 if TYPE_CHECKING:
@@ -100,23 +99,7 @@ class Study:
         spec = specs[find_activation(str(activation), list(specs))]
         # An activation from an earlier request is still in the folder.
         runs = self.runs if spec in set(self.runs.activation) else folder.runs
-        runs = runs[runs.activation == spec]
-        if runs.empty:
-            raise UsageError(f"No run of {spec} has finished in {self.workdir}.")
-        trial = folder.record.chosen(spec) or best_trial(runs, results.metric)
-        given_parts = {"learning_rate": learning_rate, "init_scale": init_scale}
-        wanted = trial._replace(
-            **{name: float(value) for name, value in given_parts.items() if value is not None}
-        )
-        for name, value in given_parts.items():
-            runs = runs if value is None else runs[runs[name] == value]
-        if wanted != trial and len(runs):
-            wanted = best_trial(runs, results.metric)
-        seed = folder.record.request.search.first_seed if seed is None and runs.empty else seed
-        key = RunKey(
-            spec, wanted.learning_rate, int(runs.seed.min() if seed is None else seed), wanted.init_scale
-        )
-        return load_model(folder, key, own, module)
+        return load_model(folder, find_run(folder, runs, spec, learning_rate, seed, init_scale), own, module)
 
     def __repr__(self) -> str:
         return self.report.text

@@ -30,8 +30,8 @@ CASES = {
     "a flat optimum": (WORLDS["seeds and test set alike"], 4, 0.01),
     "a sharp optimum": (WORLDS["seeds and test set alike"], 4, 0.15),
     "mostly seeds, and an optimum as deep as their noise": (WORLDS["mostly seeds"], 4, 0.15),
-    "the same with 5,000 examples": (World(0.9, 0.02, 0.1, 0.3, examples=5000), 4, 0.05),
-    "the same with one rival": (World(0.9, 0.02, 0.1, 0.3, examples=5000), 2, 0.05),
+    "the same with 2,000 examples": (World(0.9, 0.02, 0.1, 0.3, examples=2000), 4, 0.06),
+    "the same with one rival": (World(0.9, 0.02, 0.1, 0.3, examples=2000), 2, 0.06),
     "labels that are noise": (World(0.9, 0.3, 0.0, 0.3, level=-1.275), 4, 0.0),
 }
 

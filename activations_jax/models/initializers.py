@@ -51,18 +51,7 @@ class Initializer:
         }
         self.units = {path: unit for path, unit in self._units().items() if path in parameters and unit != 1}
         """How many times larger each parameter is than it would be with activations of the usual scales."""
-        # Before a normalisation a multiplier does nothing, so there it goes to that layer's gain.
-        direct = {site.path for site in self.wiring.sites if not site.into_norm}
-        weights = {*self._deviations, *((*path, "kernel") for path in direct)}
-        self._scaled = self._gains.keys() | {
-            path for path in weights & parameters.keys() if path[:-1] in direct
-        }
-        if not self.wiring.sites:  # a model that makes its own matrices
-            self._scaled |= {
-                path
-                for path, x in parameters.items()
-                if np.ndim(nn.unbox(x)) > 1 and not path[-1].startswith(LEARNED)
-            }
+        self._scaled = self._reached_by_scale(parameters)
 
     def __call__(self, seed: int) -> Variables:
         """The start at scale 1."""
@@ -107,6 +96,15 @@ class Initializer:
                 if variance.any():
                     deviations[*path, name] = np.sqrt(variance).astype(np.float32)
         return deviations
+
+    def _reached_by_scale(self, parameters: dict[Path, Any]) -> set[Path]:
+        """Before a normalisation a multiplier does nothing, so there it goes to that layer's gain."""
+        if not self.wiring.sites:  # a model that makes its own matrices
+            matrices = (path for path, x in parameters.items() if np.ndim(nn.unbox(x)) > 1)
+            return {*self._gains, *(path for path in matrices if not path[-1].startswith(LEARNED))}
+        direct = {site.path for site in self.wiring.sites if not site.into_norm}
+        drawn = {path for path in self._deviations if path[:-1] in direct}
+        return {*self._gains, *drawn, *({(*path, "kernel") for path in direct} & parameters.keys())}
 
     def _units(self) -> dict[Path, float]:
         units: dict[Path, float] = {}

@@ -11,7 +11,7 @@ from activations_jax.study.cautions import Cautions
 from activations_jax.study.given_runs import find_activation
 from activations_jax.study.results import Results
 from activations_jax.study.statistics import beats_constant, independent_terms, qualified, summarise
-from activations_jax.study.trials import RunKey, Trial, best_activation, rows_of, run_keys
+from activations_jax.study.trials import RunKey, Trial, best_activation, rows_of, run_keys, seeds_tuned_on
 from activations_jax.study.uncertainty import ALPHA, holm
 from activations_jax.tasks import Metric
 
@@ -94,8 +94,10 @@ def conclude(results: Results, baseline: str | None = None) -> Comparison:
     cautions = results.cautions | _of_the_whole(
         results, counted, [name for name in names if name not in trained]
     )
-    specs = {label: spec for spec, label in labels.items()}
-    summary = qualified(summarise(counted, terms, baseline, metric), runs, baseline, cautions).assign(
+    specs, tuning_seeds = {label: spec for spec, label in labels.items()}, seeds_tuned_on(runs)
+    summary = qualified(
+        summarise(counted, terms, baseline, metric, tuning_seeds), runs, baseline, cautions
+    ).assign(
         parameters=[results.entries[name].parameters for name in names], spec=[specs[name] for name in names]
     )
     better = summary["activation"][(summary["verdict"] == "better") & summary["activation"].isin(trained)]
@@ -103,7 +105,9 @@ def conclude(results: Results, baseline: str | None = None) -> Comparison:
     if len(better):
         winner = best_activation(counted[counted["activation"].isin(better)], metric)
         # The pair with the baseline was planned, and keeps the table's verdict.
-        verdicts = _among_all_pairs(summarise(counted, terms, winner, metric)) | {baseline: "worse"}
+        verdicts = _among_all_pairs(summarise(counted, terms, winner, metric, tuning_seeds)) | {
+            baseline: "worse"
+        }
     return Comparison(results, runs, counted, baseline, summary, cautions, trained, winner, verdicts)
 
 

@@ -23,7 +23,8 @@ def of_folder(record: Record, runs: pd.DataFrame) -> Cautions:
         at_least = "at least " * bool(undecided and request.search.most_trials)
         found[f"the study is unfinished, with {len(runs)} of {at_least}{total} runs"] = specs
     found |= of_tuning(runs, record.metric, {spec: each.chosen for spec, each in request.tunings.items()})
-    if (seeds := request.seed_count) > SEEDS_PER_TUNING_SEED * (tuning_seeds := request.search.seed_count):
+    seeds, tuning_seeds = request.seed_count, request.search.seed_count
+    if request.search.init_scale is not None and seeds > SEEDS_PER_TUNING_SEED * tuning_seeds:
         found[f"tuning used {tuning_seeds} of {seeds} seeds, and the intervals leave out its luck"] = specs
     if _extended(record):
         found["the study was extended after a look at its results, which makes its p-values too small"] = (

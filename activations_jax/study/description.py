@@ -1,11 +1,8 @@
-"""The record of a plan, and whether a work folder can take it."""
+"""The record of a plan: what is asked, of which data and code, on what machine."""
 
-import dataclasses
-import logging
 import platform
 import shlex
 from importlib.metadata import version
-from pathlib import Path
 
 import jax
 from flax.traverse_util import flatten_dict
@@ -23,11 +20,9 @@ from activations_jax.models.mlp import is_selu
 from activations_jax.study import fingerprints, identity
 from activations_jax.study.config import Settings, plain, resolve
 from activations_jax.study.config_files import bundled_configs, load_config
-from activations_jax.study.migration import is_same_function, is_same_model
 from activations_jax.study.plan import Candidate, Plan, with_activations
 from activations_jax.study.record import Data, Entry, Fingerprint, Record, Request, Tuning
 from activations_jax.study.tuning import Search
-from activations_jax.study.workfolder import WRITTEN_HERE, WorkFolder
 from activations_jax.tasks import SPLITS
 from activations_jax.training.outcomes import constant_columns
 
@@ -46,7 +41,13 @@ def describe_study(plan: Plan) -> Record:
     }
     tunings = {spec: Tuning() for spec in plan.candidates}
     sizes = {split: len(task.examples(split)) for split in SPLITS}
-    own_model = settings.model.name not in BUILT_IN
+    shape, dtype = task.one_input.shape[1:], task.one_input.dtype.name
+    request = Request(
+        Search.of(settings), settings.seeds, tunings, versions, devices, not_started=plan.not_started
+    )
+    model = Fingerprint()
+    if settings.model.name not in BUILT_IN:
+        model = fingerprints.of_model(settings.model.name, task.one_input, task.outputs)
     return Record(
         protocol=identity.PROTOCOL,
         name=settings.name,
@@ -54,88 +55,16 @@ def describe_study(plan: Plan) -> Record:
         config=resolve(plain(settings) | {"published": tuple(published.items())}),
         x64=jax.enable_x64.value,
         metric=task.metric,
-        data=Data(
-            task.name,
-            task.checksum,
-            sizes,
-            task.notes,
-            dict(task.saved),
-            task.one_input.shape[1:],
-            task.outputs,
-            task.one_input.dtype.name,
-        ),
+        data=Data(task.name, task.checksum, sizes, task.notes, dict(task.saved), shape, task.outputs, dtype),
         constant=constant_columns(task),
         activations={spec: _entry(each, settings) for spec, each in plan.candidates.items()},
         cautions={spec: _cautions(each.activation) for spec, each in plan.candidates.items()},
-        fingerprints={spec: fingerprints.of_activation(each) for spec, each in _functions(plan).items()},
-        model_fingerprint=fingerprints.of_model(settings.model.name, task.one_input, task.outputs)
-        if own_model
-        else Fingerprint(),
-        requests=[
-            Request(
-                Search.of(settings), settings.seeds, tunings, versions, devices, not_started=plan.not_started
-            )
-        ],
+        fingerprints={spec: fingerprints.of_activation(each) for spec, each in plan.functions.items()},
+        model_fingerprint=model,
+        requests=[request],
         versions=versions,
         devices=devices,
     )
-
-
-def folder_for(plan: Plan, record: Record, path: Path) -> WorkFolder:
-    """The folder with the plan as its last request, if its runs are comparable. This writes nothing."""
-    if not (path / "study.json").exists():
-        if foreign := [found.name for name in WRITTEN_HERE for found in path.glob(name)]:
-            raise UsageError(f"{path} has a {foreign[0]} that a study would replace. Give another --workdir.")
-        return WorkFolder.empty(path, record)
-    folder = WorkFolder.read(path)
-    if not folder.is_begun:
-        return WorkFolder.empty(path, record)
-    earlier = _with_current_fingerprints(folder.record, plan, record)
-    found = identity.differences(earlier, record)
-    found.pop("model.init_scale", None)  # it is part of each run's key
-    found |= {
-        f"the code of {spec}": f"the body of {spec} has changed"
-        for spec in plan.candidates
-        if identity.changed_function(earlier, record, spec)
-    }
-    if found:
-        raise UsageError(
-            f"{path} holds runs that cannot be compared with these: {'; '.join(found.values())}. "
-            "Undo the change, or give another --workdir."
-        )
-    record.request.runs_before = len(folder.runs)
-    folder.record = record.after(earlier)
-    if damaged := folder.drop_damaged(folder.reads_back):
-        logging.getLogger(__name__).warning("Runs to train again, as their files are not whole: %d.", damaged)
-    return folder
-
-
-def _with_current_fingerprints(earlier: Record, plan: Plan, now: Record) -> Record:
-    """Where the code matches a fingerprint of an older format, the new one takes its place."""
-    renewed = {
-        spec: now.fingerprints[spec]
-        for spec, activation in _functions(plan).items()
-        if (stored := earlier.fingerprints.get(spec))
-        and stored.is_old
-        and is_same_function(stored, activation)
-    }
-    model, task = earlier.model_fingerprint, plan.task
-    if (
-        model.is_old
-        and now.model_fingerprint.samples
-        and is_same_model(model, plan.settings.model.name, task.one_input, task.outputs)
-    ):
-        model = now.model_fingerprint
-    return dataclasses.replace(earlier, fingerprints=earlier.fingerprints | renewed, model_fingerprint=model)
-
-
-def _functions(plan: Plan) -> dict[str, Activation]:
-    used = [
-        each
-        for candidate in plan.candidates.values()
-        for each in (candidate.activation, *candidate.learner.initializer.wiring.activations)
-    ]
-    return {each.spec: each for each in (*used, get(plan.settings.train.output_activation))}
 
 
 def _entry(candidate: Candidate, settings: Settings) -> Entry:

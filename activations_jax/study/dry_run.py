@@ -5,7 +5,7 @@ import time
 
 import numpy as np
 
-from activations_jax.study.description import folder_for
+from activations_jax.study.extending import folder_for
 from activations_jax.study.plan import Candidate
 from activations_jax.study.runner import Runner
 from activations_jax.study.schedule import Schedule

@@ -37,6 +37,15 @@ class Plan:
     candidates: dict[str, Candidate]  # by canonical spec
     not_started: dict[str, str]  # by label, why an activation is not among them
 
+    @property
+    def functions(self) -> dict[str, Activation]:
+        """By spec, every activation that the study uses anywhere."""
+        studied = [each.activation for each in self.candidates.values()]
+        layers = [
+            used for each in self.candidates.values() for used in each.learner.initializer.wiring.activations
+        ]
+        return {each.spec: each for each in (*studied, *layers, get(self.settings.train.output_activation))}
+
 
 def make_plan(settings: Settings) -> Plan:
     forget()

@@ -20,11 +20,11 @@ class Fingerprint:
     """Samples of what a user's code computes. There are none where a spec says it all."""
 
     samples: tuple[float, ...] = ()
-    format_version: int = FORMAT_VERSION  # of the way they were taken
+    format_version: int = 2  # the first format that took them in this way
 
     @property
     def is_old(self) -> bool:
-        return self.format_version < FORMAT_VERSION
+        return self.format_version == 1
 
 
 @dataclass(frozen=True)

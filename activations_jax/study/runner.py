@@ -12,7 +12,8 @@ import jax
 import platformdirs
 from tqdm.auto import tqdm
 
-from activations_jax.study.description import describe_study, folder_for
+from activations_jax.study.description import describe_study
+from activations_jax.study.extending import folder_for
 from activations_jax.study.identity import default_folder_name
 from activations_jax.study.plan import Plan
 from activations_jax.study.schedule import Schedule
@@ -87,10 +88,7 @@ class Runner:
     def _train_group(
         self, programs: Programs, keys: Sequence[RunKey], cutoff: Cutoff | None, bar: tqdm
     ) -> None:
-        group = [
-            *keys,
-            *[keys[-1]] * (programs.runs - len(keys)),
-        ]  # a short group is filled with its last run
+        group = [*keys] + [keys[-1]] * (programs.runs - len(keys))  # a short one is filled with its last run
         (_, rates, seeds, scales), learner = zip(*group, strict=True), programs.learner
         with self.timed("initialisation"):
             progress = Progress.at_start(

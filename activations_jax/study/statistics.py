@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from activations_jax.errors import unknown
 from activations_jax.study import cautions
 from activations_jax.study.given_runs import checked_runs, checked_scores, find_activation
-from activations_jax.study.trials import Trial, best_trial, is_at, trials_in
+from activations_jax.study.trials import Trial, best_trial, is_at, seeds_tuned_on, trials_in
 from activations_jax.study.uncertainty import ALPHA, MOST_SEEDS, Estimate, by_group, estimate, holm, wilson
 from activations_jax.tasks import METRICS, Metric
 
@@ -78,7 +78,7 @@ def compare(
             checked_scores(runs, rows, metric, scores, targets, groups), metric, targets, groups
         )
     baseline = find_activation(baseline, list(own))
-    summary = summarise(runs.iloc[rows], terms, baseline, metric)
+    summary = summarise(runs.iloc[rows], terms, baseline, metric, seeds_tuned_on(runs))
     return qualified(summary, runs, baseline, cautions.of_tuning(runs, metric, trials))
 
 
@@ -108,7 +108,13 @@ def beats_constant(terms: np.ndarray, constant: np.ndarray, metric: Metric, fami
     return metric.direction * found.mean > found.margin(ALPHA / family)
 
 
-def summarise(runs: pd.DataFrame, terms: np.ndarray | None, baseline: str, metric: Metric) -> pd.DataFrame:
+def summarise(
+    runs: pd.DataFrame,
+    terms: np.ndarray | None,
+    baseline: str,
+    metric: Metric,
+    tuning_seeds: Mapping[str, int],
+) -> pd.DataFrame:
     """From one run for each activation and seed, and a row of `independent_terms` for each."""
     column, seeds, diverged = (
         runs["activation"].to_numpy(),
@@ -146,7 +152,8 @@ def summarise(runs: pd.DataFrame, terms: np.ndarray | None, baseline: str, metri
         }
         if name != baseline and len(paired.seeds) > 1:
             size = min(_scale(sample.values, metric), _scale(samples[baseline].values, metric))
-            differences[name] = estimate(paired.values, paired.terms, size)
+            tuned_on = min(tuning_seeds.get(each, len(paired.seeds)) for each in (name, baseline))
+            differences[name] = estimate(paired.values, paired.terms, size).tuned_on(tuned_on)
 
     unadjusted = np.array([difference.p_value() for difference in differences.values()])
     adjusted = holm(unadjusted, len(differences))

@@ -9,15 +9,16 @@ from typing import Any
 import flax.linen as nn
 import jax
 import numpy as np
+import pandas as pd
 from flax.traverse_util import unflatten_dict
 
 from activations_jax.errors import UsageError
 from activations_jax.functions import Activation, get
 from activations_jax.models.build import BUILT_IN, STUDIED, ModelName, build_model
 from activations_jax.models.initializers import Variables
-from activations_jax.study.migration import is_same_function, is_same_model
+from activations_jax.study.code_matching import is_same_function, is_same_model
 from activations_jax.study.storage import read_arrays
-from activations_jax.study.trials import RunKey
+from activations_jax.study.trials import RunKey, best_trial, is_at, trials_in
 from activations_jax.study.workfolder import WorkFolder
 from activations_jax.tasks import Predictor, kind_of
 from activations_jax.training.step import as_function
@@ -47,6 +48,29 @@ class TrainedModel:
     @functools.cached_property
     def _apply(self) -> Any:
         return jax.jit(lambda v, x: self.predictor.predict(as_function(self.module, self.precision, v), x))
+
+
+def find_run(
+    folder: WorkFolder,
+    runs: pd.DataFrame,
+    spec: str,
+    rate: float | None,
+    seed: int | None,
+    scale: float | None,
+) -> RunKey:
+    """What is not given is the chosen trial's, or else the best on validation, and the first seed."""
+    runs, given = runs[runs["activation"] == spec], {"learning_rate": rate, "init_scale": scale}
+    given = {name: value for name, value in given.items() if value is not None}
+    for name, value in given.items():
+        runs = runs[runs[name] == value]
+    if runs.empty:
+        where = "".join(f" at the {name} {value}" for name, value in given.items())
+        raise UsageError(f"No run of {spec}{where} has finished in {folder.path}.")
+    trial = folder.record.chosen(spec)
+    if trial is None or trial not in trials_in(runs):
+        trial = best_trial(runs, folder.record.metric)
+    first = runs["seed"][is_at(runs, trial)].min()
+    return RunKey(spec, trial.learning_rate, int(first if seed is None else seed), trial.init_scale)
 
 
 def load_model(

@@ -74,6 +74,12 @@ def trial_means(runs: pd.DataFrame, column: str) -> dict[Trial, float]:
     return {trial: float(values[at & counted].mean()) for trial, at in rows.items()}
 
 
+def seeds_tuned_on(runs: pd.DataFrame) -> dict[str, int]:
+    """For each activation whose start scale was tuned, how many seeds made more than one trial."""
+    scales = runs.groupby(["activation", "seed"], sort=False)["init_scale"].nunique()
+    return (scales[scales > 1].groupby("activation").size()).to_dict()
+
+
 def _on_shared_seeds(runs: pd.DataFrame, candidates: list[np.ndarray]) -> np.ndarray:
     """Candidates meet on the seeds that they all have, so that none gains from a lucky seed."""
     seeds = runs["seed"].to_numpy()

@@ -13,7 +13,7 @@ from activations_jax.study.trials import Trial, best_trial, is_at, trial_means
 from activations_jax.tasks import Metric
 from activations_jax.training.loop import Cutoff
 
-SEEDS_PER_TUNING_SEED = 3  # with more, the luck of tuning outgrows the intervals, which do not cover it
+SEEDS_PER_TUNING_SEED = 3  # with more, the luck of tuning widens the intervals much further
 NEXT_RATE = 5  # a rate within this factor of another is its neighbour
 SHARP = 0.01  # of the best gain: where doubling or halving the scale loses more, finer steps are tried
 LEAST_GAIN = 0.05  # of the constant predictor's error: a trial that gains less has not trained
@@ -87,18 +87,17 @@ class Tuner:
         epoch = stopping_epoch(self.epochs)
         if not self.search.most_trials or epoch == self.epochs:
             return None
-        loss, score, sign = (
-            self.constant["validation_loss"],
-            self.constant[self._column],
-            self.metric.direction,
-        )
-        losses, gains = [0.0], [LEAST_GAIN * self._constant_error]
-        if len(runs):
-            early = history[is_at(history, best_trial(runs, self.metric)) & (history["epoch"] <= epoch)]
-            for values, column, better in ((losses, "validation_loss", -1), (gains, self._column, sign)):
-                gained = better * (early[column] - self.constant[column])
-                values.append(gained.groupby(early["seed"]).max().mean() / 2)
-        return Cutoff(epoch, loss - float(np.nanmax(losses)), score + sign * float(np.nanmax(gains)))
+        early = history[is_at(history, best_trial(runs, self.metric))] if len(runs) else history[:0]
+
+        def bar(column: str, better: int, least_gain: float) -> float:
+            gain = 0.0
+            if len(early):
+                gains = better * (early[column][early["epoch"] <= epoch] - self.constant[column])
+                gain = gains.groupby(early["seed"]).max().mean() / 2
+            return self.constant[column] + better * float(max(gain, least_gain))
+
+        score = bar(self._column, self.metric.direction, LEAST_GAIN * self._constant_error)
+        return Cutoff(epoch, bar("validation_loss", -1, 0), score)
 
     def _neighbours(self, best: Trial, gains: Mapping[Trial, float]) -> Iterator[list[Trial]]:
         """A stage is asked for once those before it are tried."""

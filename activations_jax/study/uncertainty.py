@@ -2,7 +2,7 @@
 
 import bisect
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +12,7 @@ ALPHA = 0.05
 POWER = 0.8
 MOST_SEEDS = 1000
 SMALLEST_P = 1e-16
+TUNING_LUCK = 0.75  # set by experiments/simulate_tuning.py: with 0.5, false verdicts pass 5% at 30 seeds
 _ROUNDING = 1e-6  # relative differences below this are float32's, not the models'
 
 
@@ -35,6 +36,11 @@ class Estimate:
         from_seeds = special.stdtrit(count - 1, alpha / 2) ** 2 * self.seed_variance / count
         from_test = special.stdtrit(max(self.examples - 1, 1), alpha / 2) ** 2 * self.test_variance
         return math.sqrt(from_seeds + from_test)
+
+    def tuned_on(self, tuning_seeds: int) -> "Estimate":
+        """With the luck of tuning on fewer seeds: a second-best trial shifts every seed's score alike."""
+        factor = 1 + TUNING_LUCK * max(self.seeds / tuning_seeds - 1, 0)
+        return replace(self, seed_variance=factor * self.seed_variance)
 
     def p_value(self) -> float:
         """The alpha at which the interval just reaches zero."""

@@ -123,6 +123,20 @@ def test_the_start_scale_is_chosen_too_and_is_a_fourth_part_of_a_key():
     assert summary.init_scale.tolist() == [0.5, 0.5] and summary.trials.tolist() == [2, 2]
 
 
+def test_tuning_on_few_seeds_widens_the_difference_by_its_luck():
+    a = np.random.default_rng(0).normal(0.8, 0.02, (2, 6))
+    runs = table(a=a[0], b=a[1]).assign(init_scale=1.0)
+    rivals = runs.assign(init_scale=0.5, validation_accuracy=0.4)
+    margins = [
+        compare(pd.concat([runs, rivals[rivals.seed < tuning_seeds]]), "a").eval(
+            "difference_high - difference"
+        )[1]
+        for tuning_seeds in (6, 2)
+    ]
+    plain = np.diff(stats.ttest_rel(a[1], a[0]).confidence_interval()).item() / 2
+    assert margins == pytest.approx([plain, plain * np.sqrt(1 + 0.75 * (6 / 2 - 1))])
+
+
 def test_one_seed_is_untested():
     summary = compare(table(a=[0.5], b=[0.9]), "a")
     assert summary.verdict.tolist() == ["baseline", "untested"]
