@@ -66,5 +66,5 @@ if arguments.grid:
         for scale in GRID_SCALES
     )
     best = aj.compare(runs, table.index[0]).set_index("activation")[SHOWN]
-    table = table.join(best, rsuffix=" (grid)").assign(loss=best["mean"] - table["mean"])
+    table = table.join(best.add_suffix(" (grid)")).assign(loss=best["mean"] - table["mean"])
 print(table.round(4).to_string())

@@ -48,7 +48,8 @@ def append_rows(frame: pd.DataFrame, path: Path) -> None:
 
 def read_table(path: Path) -> pd.DataFrame:
     """The columns come back as integers, floats or text. An empty cell is NaN."""
-    whole_lines = Path(path).read_bytes().rpartition(b"\n")[0]
+    content = Path(path).read_bytes()
+    whole_lines = content[: max(content.rfind(b"\n"), content.rfind(b"\r"), 0)]
     if not whole_lines:
         return pd.DataFrame()
     try:
