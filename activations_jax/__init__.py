@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from activations_jax.analysis.describe import describe as describe
     from activations_jax.api import load_study as load_study
     from activations_jax.api import run_study as run_study
+    from activations_jax.data.equations import Equation as Equation
     from activations_jax.models.activation_layer import Layer as Layer
     from activations_jax.report.curves import plot as plot
     from activations_jax.report.xor import xor as xor
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 # These load on first use, so that importing the functions costs no more than importing JAX.
 _LAZY = {
+    "Equation": "data.equations",
     "Layer": "models.activation_layer",
     "check": "analysis.check",
     "compare": "study.statistics",

@@ -10,9 +10,9 @@ jax.config.update("jax_num_cpu_devices", 4)
 
 @pytest.fixture(scope="session")
 def real_data():
-    """A folder with `mnist/` and `cifar10/` as their publishers distribute them."""
+    """A folder with `mnist/`, `cifar10/`, `shakespeare/` and `burgers/`, as published."""
     if "ACTIVATIONS_JAX_TEST_DATA" not in os.environ:
-        pytest.skip("set ACTIVATIONS_JAX_TEST_DATA to a folder with mnist/ and cifar10/")
+        pytest.skip("set ACTIVATIONS_JAX_TEST_DATA to a folder with the published data")
     return Path(os.environ["ACTIVATIONS_JAX_TEST_DATA"])
 
 

@@ -19,6 +19,16 @@ TINY = {
     "train.epochs": 2,
     "train.diagnostics": False,
 }
+TEXT = {
+    "data__name": "text",
+    "data__path": str(Path(__file__).parents[1] / "docs" / "statistics.md"),
+    "data__context": 8,
+    "model__name": "transformer",
+    "model__size": 16,
+    "model__depth": 1,
+    "train__batch_size": 16,
+}
+EQUATION = {"data__name": "burgers", "activations": "tanh", "model__hidden": "8,8"}
 
 
 def settings(changes):

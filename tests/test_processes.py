@@ -9,12 +9,20 @@ import numpy as np
 import pytest
 
 import activations_jax as aj
-from tests.studies import arguments, assert_identical, finish, launch, run
+from tests.studies import EQUATION, TEXT, arguments, assert_identical, finish, launch, run
 
 KILLS = int(os.environ.get("ACTIVATIONS_JAX_TEST_KILLS", "3"))
 NOISY = {"model__dropout": 0.2, "model__norm": "batch", "data__augment": True, "activations": "prelu"}
 # An epoch is one step, so the history has each step's loss.
 TEN_STEPS = NOISY | {"data__train_size": 64, "train__batch_size": 64, "train__epochs": 10}
+
+
+ONE_STEP = {"train__steps_per_epoch": 1, "train__epochs": 10}
+OTHER_TASKS = {
+    "text": TEXT | ONE_STEP | {"model__dropout": 0.1, "activations": "swiglu"},
+    # Among four devices, a batch of 20 puts the points that try the conditions at other places in each share.
+    "equation": EQUATION | ONE_STEP | {"train__batch_size": 20, "optimizer__name": "sgd"},
+}
 
 
 def wait_for(condition, *processes):
@@ -94,3 +102,15 @@ def test_killed_at_random_moments_a_study_ends_as_if_left_alone(tmp_path):
         launch(arguments(tmp_path / "killed", **changes)), launch(arguments(tmp_path / "alone", **changes))
     )
     assert_identical(tmp_path / "alone", tmp_path / "killed")
+
+
+@pytest.mark.parametrize("changes", OTHER_TASKS.values(), ids=OTHER_TASKS)
+def test_text_and_equations_resume_after_a_kill_and_agree_between_one_device_and_four(tmp_path, changes):
+    process = launch(arguments(tmp_path / "killed", train__checkpoint_seconds=0, **changes), devices=4)
+    wait_for(lambda: any(tmp_path.glob("killed/checkpoints/unfinished/*/[2-5]")), process)
+    kill(process)
+    assert not (tmp_path / "killed/runs.csv").exists()
+    one = launch(arguments(tmp_path / "one", **changes), devices=1)
+    assert_identical(run(tmp_path / "alone", **changes).workdir, run(tmp_path / "killed", **changes).workdir)
+    finish(one)
+    assert_same_losses(tmp_path / "one", tmp_path / "alone")

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from activations_jax.data.equations import Equation
 from activations_jax.errors import UsageError, require, require_choice
 
 PUBLISHED = ("mnist", "fashion_mnist", "cifar10", "cifar100")
@@ -19,7 +20,7 @@ _CHOICES = {
 class DataSettings:
     """Which data to read, and how to split and scale it. docs/data.md describes each field."""
 
-    name: str = "digits"
+    name: str | Equation = "digits"
     path: str | pd.DataFrame = ""
     target: str = ""
     ignore: tuple[str, ...] = ()
@@ -33,6 +34,7 @@ class DataSettings:
     group: str = "auto"
     order: str = "auto"
     categorical: tuple[str, ...] = ()
+    context: int = 64
 
     def __post_init__(self) -> None:
         for key, choices in _CHOICES.items():
@@ -41,6 +43,7 @@ class DataSettings:
             value = getattr(self, key)
             if not isinstance(value, int) or value < 0:
                 raise UsageError(f"data.{key} is {value!r}. Give a whole number, or 0 for the default.")
+        require(self.context > 0, "data.context", self.context, "at least 1")
         if isinstance(self.path, pd.DataFrame):
             require(self.name == "file", "data.name", self.name, "file when data.path is a DataFrame")
         elif self.name in ("digits", "photograph") and self.path:

@@ -125,7 +125,7 @@ def _check_keys_apply(settings: DataSettings, source: Source) -> None:
     names = {"ignore": settings.ignore, "categorical": settings.categorical}
     names |= {key: (getattr(settings, key),) for key in ("group", "order", "target")}
     for key, value in names.items():
-        is_label_feature = key == "target" and settings.name.startswith("tfds:")
+        is_label_feature = key == "target" and str(settings.name).startswith("tfds:")
         if set(value) - {"", "auto", "none"} and not source.from_table and not is_label_feature:
             raise UsageError(
                 f"data.{key} names a table's columns, and {source.origin} has none. Leave it out."

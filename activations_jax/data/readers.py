@@ -16,34 +16,34 @@ from activations_jax.data.published.tfds_sets import read_prepared
 from activations_jax.data.source import Source
 from activations_jax.data.tables.examples import read_table
 from activations_jax.data.tables.formats import tables_among
-from activations_jax.errors import UsageError, unknown
+from activations_jax.errors import UsageError
+
+DATA_SETS = ("digits", *PUBLISHED, "photograph", "file")
 
 
 def read(settings: DataSettings) -> Source:
-    names = ("digits", *PUBLISHED, "photograph", "file")
-    if settings.name not in names and not settings.name.startswith("tfds:"):
-        raise unknown("data.name", settings.name, (*names, "tfds:NAME"))
+    name = str(settings.name)
     if isinstance(settings.path, pd.DataFrame):
         return read_table(settings.path, settings)
-    if settings.name == "digits":
+    if name == "digits":
         return read_digits()
-    if settings.name == "photograph":
+    if name == "photograph":
         return read_photograph(settings.image_size)
-    if settings.name.startswith("tfds:"):
+    if name.startswith("tfds:"):
         return read_prepared(settings)
-    if settings.name == "file" and not settings.path:
+    if name == "file" and not settings.path:
         raise UsageError("data.name=file needs data.path: a table, an .npz, or a folder.")
     if not settings.path:
-        return _read_downloaded(settings.name)
+        return _read_downloaded(name)
     path = Path(settings.path).expanduser()
     if not path.exists():
         raise UsageError(f"data.path is {path}, which does not exist.")
     try:
-        if settings.name == "file":
+        if name == "file":
             return _read_own(path, settings)
         if path.suffix.lower() == ".npz":  # as Keras keeps MNIST
             return dataclasses.replace(read_npz(path), task="classification")
-        return read_published(settings.name, path)
+        return read_published(name, path)
     except OSError as error:
         raise UsageError(f"{error.filename or path} cannot be read: {error.strerror or error}.") from error
 

@@ -1,6 +1,8 @@
 """The Activation type: a definition with its settings, called like any JAX function."""
 
-from collections.abc import Mapping
+import contextlib
+from collections.abc import Iterator, Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,6 +14,18 @@ from jax.typing import ArrayLike
 from activations_jax.errors import UsageError, unknown
 from activations_jax.functions.definition import Definition, Pairs, widen
 from activations_jax.functions.parameters import Learn, finite_number, learn, spell, start_of
+
+_MODE = ContextVar("mode", default="reverse")
+
+
+@contextlib.contextmanager
+def in_both_modes() -> Iterator[None]:
+    """Every activation that is called inside acts as its `forward_mode`, wherever in a model it lies."""
+    token = _MODE.set("forward")
+    try:
+        yield
+    finally:
+        _MODE.reset(token)
 
 
 @dataclass(frozen=True, repr=False)
@@ -33,7 +47,7 @@ class Activation:
 
         A `random` activation draws from the PRNG `key=`, and without one takes its form for evaluation.
         """
-        return self._apply("reverse", x, values, parameters)
+        return self._apply(_MODE.get(), x, values, parameters)
 
     def forward_mode(self, x: ArrayLike, /, *values: Any, **parameters: Any) -> Array:
         """The same function for `jvp`, `jacfwd` and `linearize`, which JAX refuses on a `custom_vjp`."""

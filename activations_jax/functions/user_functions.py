@@ -32,7 +32,7 @@ def define(
     """
     if not callable(function):
         raise UsageError(f"An activation must be a function of x, not {function!r}.")
-    name = name or _name_of(function)
+    name = name or name_of(function)
     given: dict[str, Any] = {}
     # Every call passes the arguments anyway, and two partials are never equal where their functions are.
     if isinstance(function, functools.partial) and not function.args and _plain(*function.keywords.values()):
@@ -77,16 +77,16 @@ def with_arguments(name: str, arguments: Mapping[str, Any], positional: tuple = 
 
 def _written(value: Any) -> str:
     if callable(value):
-        return _name_of(value)
+        return name_of(value)
     if not hasattr(value, "shape"):
         return spell(value) if isinstance(value, str) else spell(value).replace(", ", ",")
     array = np.asarray(value)  # too long to show, so a digest tells one from another
     return f"array_{hashlib.sha256(array.tobytes()).hexdigest()[:8]}" if array.ndim else spell(array.item())
 
 
-def _name_of(function: Function) -> str:
+def name_of(function: Function) -> str:
     if isinstance(function, functools.partial):
-        return with_arguments(_name_of(function.func), function.keywords, function.args)
+        return with_arguments(name_of(function.func), function.keywords, function.args)
     if isinstance(function, Activation):
         return function.spec
     return getattr(function, "__name__", "<lambda>").replace("<lambda>", "custom")

@@ -8,7 +8,12 @@ from activations_jax.functions import Activation
 from activations_jax.models.activation_layer import Layer
 from activations_jax.models.layers.convolution import Conv
 from activations_jax.models.layers.feature_maps import BATCH_AXIS, flatten, to_feature_map
-from activations_jax.models.layers.normalization import BatchNorm, local_response_norm, normalised_activation
+from activations_jax.models.layers.normalization import (
+    BatchNorm,
+    local_response_norm,
+    normalised,
+    normalised_activation,
+)
 from activations_jax.models.layers.pooling import max_pool
 from activations_jax.models.mlp import MLP
 
@@ -70,8 +75,7 @@ class PaperMnistAlexNet(AlexNet):
             x = jnp.repeat(x, 3, axis=-1)
         for layer, (channels, size) in enumerate(zip(self.sizes, PAPER_KERNELS, strict=False)):
             x = Conv(channels, size, stride=4)(x)
-            if self.norm == "batch":
-                x = BatchNorm(not train)(x)
+            x = normalised(x, self.norm, train)
             x = self.activation(layer)(local_response_norm(x) if layer < 2 else x)
             if layer < 2:
                 x = max_pool(x, size=3, stride=2)

@@ -1,5 +1,6 @@
 """From the `model.*` settings to a Linen module."""
 
+import functools
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -7,19 +8,27 @@ import flax.linen as nn
 
 from activations_jax.errors import UsageError, require, require_choice, unknown
 from activations_jax.functions import Activation, get, load_from_file, split_arguments
-from activations_jax.models import alexnet, resnet
+from activations_jax.models import alexnet, resnet, transformer
 from activations_jax.models.activation_layer import Layer
 from activations_jax.models.initializers import SCHEMES
 from activations_jax.models.mlp import MLP
+from activations_jax.models.wiring import branch
 
 STUDIED = "studied"
-BUILT_IN = ("mlp", "alexnet", "resnet")
+# The keys that each model reads, besides `name`, `init` and `init_scale`.
+BUILT_IN_KEYS = {
+    "mlp": ("hidden", "depth", "dense_activation", "norm", "dropout"),
+    "alexnet": ("variant", "width", "conv_activation", "dense_activation", "norm", "dropout"),
+    "resnet": ("variant", "width", "conv_activation", "norm", "dropout"),
+    "transformer": ("size", "depth", "heads", "dense_activation", "norm", "dropout"),
+}
+BUILT_IN = tuple(BUILT_IN_KEYS)
+MOST_LAYERS = 1000
 
 Specs = tuple[str | Activation, ...]
 ModelName = str | type[nn.Module]
-Sizes = tuple[
-    tuple[int, int], ...
-]  # for the layers that feed activations: the size asked, and the size built
+# For the layers that feed activations: the size asked, and the size built.
+Sizes = tuple[tuple[int, int], ...]
 
 
 @dataclass(frozen=True)
@@ -34,17 +43,27 @@ class ModelSettings:
     dense_activation: Specs = (STUDIED,)
     norm: str = "auto"
     dropout: float = 0.0
-    init: str = "critical"
+    init: str = "auto"
     init_scale: float | Literal["auto"] = "auto"
+    size: int = 128
+    depth: int = 0
+    heads: int = 4
 
     def __post_init__(self) -> None:
         if self.variant and self.name in ("alexnet", "resnet"):
             variants = alexnet.VARIANTS if self.name == "alexnet" else resnet.VARIANTS
             require_choice(f"{self.name} model.variant", self.variant, variants)
-        require_choice("model.norm", self.norm, ("auto", "none", "batch", "batch_after"))
-        if self.name == "resnet" or (self.name, self.variant) == ("alexnet", "paper_mnist"):
-            require(self.norm != "batch_after", "model.norm", self.norm, "none or batch in this network")
-        require_choice("model.init", self.init, SCHEMES)
+        require_choice("model.norm", self.norm, ("auto", "none", "batch", "batch_after", "layer"))
+        norms = self._norms()
+        require(
+            self.norm in ("auto", *norms), "model.norm", self.norm, f"{' or '.join(norms)} in this network"
+        )
+        require_choice("model.init", self.init, ("auto", *SCHEMES))
+        require(0 <= self.depth <= MOST_LAYERS, "model.depth", self.depth, f"from 1 to {MOST_LAYERS}, or 0")
+        require(self.depth == 0 or self.name != "mlp" or bool(self.hidden), "model.hidden", "empty", "a size")
+        require(self.heads > 0, "model.heads", self.heads, "at least 1")
+        divides = self.size > 0 and self.size % self.heads == 0
+        require(divides, "model.size", self.size, f"a multiple of model.heads, which is {self.heads}")
         require(all(size > 0 for size in self.hidden), "model.hidden", self.hidden, "sizes above 0")
         require(self.width > 0, "model.width", self.width, "above 0")
         require(0 <= self.dropout < 1, "model.dropout", self.dropout, "at least 0 and below 1")
@@ -53,16 +72,33 @@ class ModelSettings:
 
     def idle_keys(self) -> tuple[str, ...]:
         """The fields that this model does not read."""
-        convolutional = ("variant", "width", "conv_activation")
-        built_in = {"mlp": convolutional, "alexnet": ("hidden",), "resnet": ("hidden", "dense_activation")}
-        return built_in.get(str(self.name), (*convolutional, "hidden", "dense_activation", "norm", "dropout"))
+        used = BUILT_IN_KEYS.get(str(self.name), ())
+        return tuple(key for keys in BUILT_IN_KEYS.values() for key in keys if key not in used)
 
     def decided(self) -> "ModelSettings":
-        """With the variant and the norm that the model has by default."""
-        variant = self.variant or {"alexnet": "small", "resnet": "20"}.get(str(self.name), "")
-        made_for_it = self.name == "resnet" or (self.name, variant) == ("alexnet", "paper_cifar10")
-        norm = ("batch" if made_for_it else "none") if self.norm == "auto" else self.norm
-        return replace(self, variant=variant, norm=norm)
+        """With the variant, norm, initialiser and depth that the model has by default."""
+        is_transformer = self.name == "transformer"
+        return replace(
+            self,
+            variant=self.variant or {"alexnet": "small", "resnet": "20"}.get(str(self.name), ""),
+            norm=self._norms()[0] if self.norm == "auto" else self.norm,
+            init=("gpt" if is_transformer else "critical") if self.init == "auto" else self.init,
+            hidden=self.hidden[:1] * self.depth if self.name == "mlp" and self.depth else self.hidden,
+            depth=self.depth or 4 if is_transformer else 0,
+        )
+
+    def _norms(self) -> tuple[str, ...]:
+        """Those that the network can have. The first is its default."""
+        match self.name, self.variant:
+            case "transformer", _:
+                return "layer", "none"
+            case "resnet", _:
+                return "batch", "none", "layer"
+            case "alexnet", "paper_cifar10":
+                return "batch", "batch_after", "none"
+            case "alexnet", "paper_mnist":
+                return "none", "batch", "layer"
+        return "none", "batch", "batch_after", "layer"
 
 
 @dataclass(frozen=True)
@@ -81,6 +117,8 @@ class LayerMaker:
         self.asked.append(features)
         return dict(self.sizes).get(features, features)
 
+    branch = staticmethod(branch)
+
 
 def build_model(
     settings: ModelSettings,
@@ -93,11 +131,13 @@ def build_model(
     settings = settings.decided()
     if settings.name not in BUILT_IN:
         return users_model(settings.name, LayerMaker(studied, sizes), outputs)
-    if settings.name != "mlp" and len(input_shape) != 3:
+    if settings.name in ("alexnet", "resnet") and len(input_shape) != 3:
         raise UsageError(f"{settings.name} needs images, and this data has none. Set model.name=mlp.")
     if settings.variant == "small" and settings.name == "alexnet" and min(input_shape[:2]) < 8:
         raise UsageError(f"alexnet needs images of 8×8 or more, not {input_shape[:2]}. Set model.name=mlp.")
     network, asked, activations = built_in_layers(settings, studied)
+    if settings.name == "transformer":
+        network = functools.partial(network, size=settings.size, heads=settings.heads, context=input_shape[0])
     built = tuple(size for _, size in sizes) or asked
     return network(built, activations, outputs, settings.norm, settings.dropout)
 
@@ -113,6 +153,9 @@ def built_in_layers(
         network, channels, features = alexnet.VARIANTS[settings.variant]
     elif settings.name == "resnet":
         network, channels, features = resnet.ResNet, resnet.channels(settings.variant), ()
+    elif settings.name == "transformer":
+        features = (transformer.WIDENING * settings.size,) * settings.depth
+        network, channels = transformer.Transformer, ()
     else:
         network, channels, features = MLP, (), settings.hidden
 

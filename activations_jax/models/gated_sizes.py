@@ -27,7 +27,7 @@ def matched_sizes(settings: ModelSettings, studied: Activation, example: np.ndar
         return count_parameters(jax.eval_shape(lambda key: model.init(key, example, False), seed_key(0)))
 
     if settings.name in BUILT_IN:
-        _, asked, activations = built_in_layers(settings, studied)
+        _, asked, activations = built_in_layers(settings.decided(), studied)
     elif _pieces(studied) > 1:
         ungated = build(settings, relu)
         count(ungated)  # tracing it makes the calls of `size`

@@ -8,7 +8,7 @@ from activations_jax.functions import Activation
 from activations_jax.models.activation_layer import Layer
 from activations_jax.models.layers.convolution import Conv
 from activations_jax.models.layers.feature_maps import BATCH_AXIS, to_feature_map
-from activations_jax.models.layers.normalization import BatchNorm
+from activations_jax.models.layers.normalization import normalised
 
 VARIANTS = ("20", "32", "56")
 
@@ -34,7 +34,7 @@ class ResNet(nn.Module):
 
         def convolve(x: jax.Array, stride: int = 1) -> jax.Array:
             x = Conv(next(sizes), stride=stride, use_bias=self.norm != "batch")(x)
-            return BatchNorm(not train)(x) if self.norm == "batch" else x
+            return normalised(x, self.norm, train)
 
         x = activate(convolve(to_feature_map(x)))
         for stage in range(3):

@@ -1,6 +1,8 @@
 """Which activations lie on either side of each layer, in any Linen model, from the order of its calls."""
 
-from collections.abc import Callable, Sequence
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -28,10 +30,11 @@ class Site:
     norm_before: type | None  # a normalisation that has since brought its inputs back to unit variance
     after: Activation | None = None
     into_norm: bool = False  # whether a normalisation undoes the size of its outputs
+    ends_branch: bool = False  # whether its outputs are added to a residual stream
 
 
 class Wiring:
-    """Filled in by tracing a model's `init` under `nn.intercept_methods(wiring.note)`."""
+    """Filled in by tracing a model's `init` inside `listening`."""
 
     def __init__(self) -> None:
         self.activations: list[Activation] = []
@@ -42,8 +45,29 @@ class Wiring:
         self._last: tuple[type, Path] | None = None  # the latest layer of any of the three kinds
         self._norm: type | None = None
         self._open_gains: list[Path] = []
+        self._before: Activation | None = None
+        self._waiting: list[int] = []  # the sites that the next activation comes after
 
-    def note(self, call: Callable, args: Sequence, kwargs: dict, context: Any) -> Any:
+    @contextlib.contextmanager
+    def listening(self) -> Iterator[None]:
+        token = _LISTENING.set(self)
+        try:
+            with nn.intercept_methods(self._note):
+                yield
+        finally:
+            _LISTENING.reset(token)
+
+    @contextlib.contextmanager
+    def apart(self) -> Iterator[None]:
+        """The layers inside and those outside are not each other's neighbours."""
+        outside, first = (self._before, self._norm, self._waiting, self._open_gains), len(self.sites)
+        self._before, self._norm, self._waiting, self._open_gains, self._last = None, None, [], [], None
+        yield
+        if len(self.sites) > first:
+            self.sites[-1] = replace(self.sites[-1], ends_branch=True)
+        (self._before, self._norm, self._waiting, self._open_gains), self._last = outside, None
+
+    def _note(self, call: Callable, args: Sequence, kwargs: dict, context: Any) -> Any:
         module = context.module
         if context.method_name != "__call__":
             return call(*args, **kwargs)
@@ -64,11 +88,12 @@ class Wiring:
 
     def _note_activation(self, activation: Activation) -> None:
         self.activations.append(activation)
-        self.sites = [site if site.after else replace(site, after=activation) for site in self.sites]
+        for place in self._waiting:
+            self.sites[place] = replace(self.sites[place], after=activation)
         if self._last and issubclass(self._last[0], NORMS):
             self._open_gains.append(self._last[1])
         self.gains |= dict.fromkeys(self._open_gains, activation)
-        self._norm, self._open_gains = None, []
+        self._before, self._norm, self._waiting, self._open_gains = activation, None, [], []
 
     def _note_norm(self, module: nn.Module) -> None:
         self._norm = type(module)
@@ -79,8 +104,19 @@ class Wiring:
 
     def _note_weights(self, module: nn.Module, own_start: bool) -> None:
         shape = nn.unbox(module.get_variable("params", "kernel")).shape
-        before = self.activations[-1] if self.activations else None
-        self.sites.append(Site(module.path, shape, own_start, len(self.activations), before, self._norm))
+        self._waiting.append(len(self.sites))
+        self.sites.append(
+            Site(module.path, shape, own_start, len(self.activations), self._before, self._norm)
+        )
+
+
+_LISTENING = ContextVar[Wiring | None]("wiring", default=None)
+
+
+def branch() -> contextlib.AbstractContextManager[None]:
+    """Marks a branch that is added to a residual stream, where the order of calls alone would mislead."""
+    wiring = _LISTENING.get()
+    return wiring.apart() if wiring else contextlib.nullcontext()
 
 
 def has_default_kernel(module: nn.Module) -> bool:

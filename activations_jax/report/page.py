@@ -8,6 +8,7 @@ import jinja2
 import matplotlib
 
 from activations_jax.report.comparison import Comparison
+from activations_jax.report.figures.fields import draw_fields
 from activations_jax.report.figures.layer_inputs import draw_inputs
 from activations_jax.report.figures.layer_maps import draw_layers, layers_table, read_layers
 from activations_jax.report.figures.learning_curves import draw_learning_curves, draw_rate_and_time
@@ -39,7 +40,7 @@ class Page:
         why: dict[str, Drawing] = {}
         layers = {} if self.counts else read_layers(comparison)
         if not self.counts:
-            scores["pictures"] = draw_pictures(comparison)
+            scores["pictures"] = draw_pictures(comparison) or draw_fields(comparison)
             scores["trials"] = draw_trials(comparison)
             scores["learning_curves"] = draw_learning_curves(comparison)
             scores["rate_and_time"] = draw_rate_and_time(comparison)
@@ -55,6 +56,7 @@ class Page:
             "published": published_table(comparison),
             "colours": colours(comparison.results.entries),
             "sensitivity": sensitivity_table(comparison),
+            "samples": {} if self.counts else _samples(comparison),
             "figures": list(drawn),
             "why_table": layers_table(layers) if layers else None,
             "why_figures": list(why),
@@ -77,3 +79,13 @@ class Page:
             source, autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
         )
         return template.render(page=self, whole=whole)
+
+
+def _samples(comparison: Comparison) -> dict[str, tuple[str, str]]:
+    """By activation, a prompt and how one of its runs went on from there."""
+    results, samples = comparison.results, {}
+    for prompt in map(str, results.data_arrays("prompt").values()):
+        for name in comparison.names:
+            for sample in map(str, results.arrays(comparison.example(name), "sample").values()):
+                samples[name] = prompt, sample.removeprefix(prompt)
+    return samples

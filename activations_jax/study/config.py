@@ -16,13 +16,17 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 from ml_collections import ConfigDict
 
 from activations_jax.data import DataSettings
+from activations_jax.data.equations import Equation
 from activations_jax.errors import UsageError, require, require_choice
 from activations_jax.functions import Activation, split_specs
+from activations_jax.functions.user_functions import name_of
 from activations_jax.models.build import ModelName, ModelSettings, Specs
-from activations_jax.tasks import TrainSettings
+from activations_jax.tasks import TrainSettings, kind_of
 from activations_jax.training.optimizers import OptimizerSettings
 
 MOST_RUNS = 100_000
+
+CODE_KEYS = ("data.name", "model.name", "train.loss")  # which may be FILE.py:name
 
 Published = tuple[tuple[str, float], ...]
 
@@ -78,9 +82,9 @@ def plain(settings: Settings, to_retype: bool = False) -> dict[str, Any]:
     def written(value: Any) -> Any:
         if isinstance(value, tuple):
             return [written(item) for item in value]
-        if not callable(value):
+        if not callable(value) and not isinstance(value, Equation):
             return value
-        name = value.spec if isinstance(value, Activation) else value.__name__
+        name = name_of(value) if callable(value) else str(value)
         if not to_retype:
             return name
         in_python = (not isinstance(value, Activation) or value.definition.from_user) and ".py:" not in name
@@ -88,7 +92,7 @@ def plain(settings: Settings, to_retype: bool = False) -> dict[str, Any]:
         return f"{label}=" * (label != name) + "FILE.py:" * in_python + name
 
     config = {key: written(value) for key, value in flat(settings).items()}
-    for key, text in (("data.path", settings.data.path_text), ("model.name", config["model.name"])):
+    for key, text in (("data.path", settings.data.path_text), *((key, config[key]) for key in CODE_KEYS)):
         file, colon, rest = text.partition(".py:")
         path = PureWindowsPath(file)  # which understands both separators
         absolute = path.anchor or text.startswith("~")
@@ -119,12 +123,13 @@ def resolve(config: ConfigDict | Mapping[str, Any]) -> Settings:
 
 
 def without_idle_keys(settings: Settings) -> Settings:
-    """Put back the default of each key that this model or optimiser has no use for, and say so."""
+    """Put back the default of each key that this task, model or optimiser has no use for, and say so."""
     idle = {f"{part}.{key}" for part in ("model", "optimizer") for key in getattr(settings, part).idle_keys()}
+    idle.update(kind_of(settings.data.name).idle_keys)
     values, defaults = flat(settings), flat(Settings())
-    if changed := sorted(key for key in idle if values[key] != defaults[key]):
+    if changed := sorted(key for key in idle if str(values[key]) != str(defaults[key])):
         logging.getLogger(__name__).warning(
-            "Left out, as this model and optimiser do not use them: %s.", ", ".join(changed)
+            "Left out, as this study does not use them: %s.", ", ".join(changed)
         )
     return resolve({key: value for key, value in values.items() if key not in idle})
 
@@ -147,7 +152,7 @@ def _convert(key: str, value: Any, hint: Any) -> Any:
     if hint in (int, float):
         return _number(key, value, hint)
     if hint is not str and (callable(value) or type(value) in typing.get_args(hint)):
-        return value  # an activation, a model's class or a DataFrame
+        return value  # an activation, a loss, a model's class, an equation or a DataFrame
     expected = "a name, FILE.py:Class or a class" if hint == ModelName else "text"
     require(isinstance(value, str | os.PathLike | int), key, value, expected)
     return str(value)

@@ -1,6 +1,7 @@
-"""Numbers that change when a user's function or model does, and not with its comments or the hardware.
+"""Numbers that change when a user's function, model, loss or equation does.
 
-Values and gradients are sampled densely, in float64 on the CPU. Only means over stretches of them are kept.
+Comments and the hardware leave them alone. Values and gradients are sampled densely, in float64 on the CPU.
+Only means over stretches of them are kept.
 """
 
 import contextlib
@@ -17,6 +18,7 @@ from activations_jax.functions import Activation, get
 from activations_jax.models.build import LayerMaker, ModelName, users_model
 from activations_jax.models.initializers import Variables, fixed_streams, seed_key
 from activations_jax.study.record import Fingerprint
+from activations_jax.tasks import Task
 
 POINTS, STRETCHES = 2**18, 64
 _PROBE = "prelu(alpha=learn(0.25, per='layer'))"  # the activation with which a model is sampled
@@ -66,12 +68,17 @@ def of_model(name: ModelName, one_input: np.ndarray, outputs: int) -> Fingerprin
     with _exactly():
         starts = jax.device_get(jax.jit(lambda key: model.init(key, one_input, False))(seed_key(0)))
         try:
-            sampled = jax.jit(sample)(*_fixed_arguments(starts, one_input, np.float64))
+            sampled = jax.jit(sample)(*fixed_arguments(starts, one_input, np.float64))
         except TypeError:  # a scan whose carry the model starts in float32
-            sampled = jax.jit(sample)(*_fixed_arguments(starts, one_input, np.float32))
+            sampled = jax.jit(sample)(*fixed_arguments(starts, one_input, np.float32))
     sizes = [leaf.size for leaf in jax.tree.leaves(starts)]
     summaries = [[_means(np.abs(leaf), 1), _means(leaf, 1)] for leaf in jax.tree.leaves((starts, sampled))]
     return _fingerprint([sizes, summaries])
+
+
+def of_task(task: Task) -> Fingerprint:
+    with _exactly():
+        return _fingerprint([_means(each, STRETCHES) for each in jax.tree.leaves(task.sample_code())])
 
 
 def takes_indices(name: ModelName, shape: tuple[int, ...], outputs: int) -> bool:
@@ -84,7 +91,7 @@ def takes_indices(name: ModelName, shape: tuple[int, ...], outputs: int) -> bool
     def slopes(dtype: type) -> jax.Array:
         one_input: np.ndarray = np.zeros((1, *shape), dtype)
         starts = jax.device_get(jax.jit(lambda key: model.init(key, one_input, False))(seed_key(0)))
-        variables, x = _fixed_arguments(starts, one_input, np.float32)
+        variables, x = fixed_arguments(starts, one_input, np.float32)
         return jax.jit(jax.grad(lambda x: total(variables, x.astype(dtype))))(x.astype(np.float32))
 
     for dtype in (np.float32, np.int32):
@@ -103,7 +110,7 @@ def _exactly() -> Iterator[None]:
         yield
 
 
-def _fixed_arguments(starts: Variables, one_input: np.ndarray, dtype: type) -> tuple[Variables, np.ndarray]:
+def fixed_arguments(starts: Variables, one_input: np.ndarray, dtype: type) -> tuple[Variables, np.ndarray]:
     """Weights off the start, where a zero could hide a whole branch, and eight inputs."""
     random = np.random.RandomState(0)  # which promises the same stream in every NumPy version
 

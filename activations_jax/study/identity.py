@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from activations_jax.study.config import Settings, plain
+from activations_jax.study.config import CODE_KEYS, Settings, plain
 from activations_jax.study.record import Fingerprint, Record
 
 # Raise this with any change that alters the numbers of all training. Runs of two protocols never mix.
@@ -48,9 +48,8 @@ def setting(record: Record) -> dict[str, Any]:
         if key in _ALWAYS or (key not in NOT_THE_SETTING and value != defaults[key])
     }
     return kept | {
-        "model.name": re.sub(
-            r"^.*?\.py:", "", values["model.name"]
-        ),  # its fingerprint stands in for its file
+        # A fingerprint stands in for the file.
+        **{key: re.sub(r"^.*?\.py:", "", values[key]) for key in CODE_KEYS},
         "model.init_scale": 1.0 if values["model.init_scale"] == "auto" else values["model.init_scale"],
         "data.checksum": record.data.checksum,
         "x64": record.x64,
@@ -78,6 +77,10 @@ def differences(earlier: Record, now: Record) -> dict[str, str]:
         )
     if "model.name" not in found and not same_code(earlier.model_fingerprint, now.model_fingerprint):
         found["the model's code"] = f"the body of {new['model.name']} has changed"
+    if not found.keys() & {"data.name", "train.loss", "data.checksum"} and not same_code(
+        earlier.task_fingerprint, now.task_fingerprint
+    ):
+        found["the task's code"] = "the body of the loss or the equation has changed"
     model = now.config.model
     for spec in map(
         str, (*model.conv_activation, *model.dense_activation, now.config.train.output_activation)

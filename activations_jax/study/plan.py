@@ -1,19 +1,24 @@
 """From settings to everything that training needs, checked before any of it starts."""
 
 import dataclasses
+import functools
 import logging
 from collections import Counter
 from dataclasses import dataclass
+
+import flax.linen as nn
+import jax
+import numpy as np
 
 from activations_jax.analysis.sampling import forget
 from activations_jax.errors import UsageError
 from activations_jax.functions import Activation, expand, get
 from activations_jax.models.build import BUILT_IN, STUDIED, Sizes, build_model, users_class
 from activations_jax.models.gated_sizes import matched_sizes
-from activations_jax.models.initializers import Initializer
+from activations_jax.models.initializers import Initializer, fixed_streams
 from activations_jax.study.config import Settings, flat, resolve, without_idle_keys
-from activations_jax.study.fingerprints import takes_indices
-from activations_jax.tasks import Task, kind_of
+from activations_jax.study.fingerprints import fixed_arguments, takes_indices
+from activations_jax.tasks import Model, Task, kind_of
 from activations_jax.training import devices
 from activations_jax.training.capacity import Capacity, measure_capacity
 from activations_jax.training.step import Learner
@@ -115,6 +120,7 @@ def _candidate(activation: Activation, settings: Settings, task: Task) -> Candid
         sizes = matched_sizes(settings.model, activation, task.one_input, task.outputs)
         model = build_model(settings.model, activation, shape, task.outputs, sizes)
         initializer = Initializer(model, task.one_input, settings.model.init)
+        task.vet(_at_random_weights(model, initializer, task))
         learner = Learner(model, initializer, task, settings.optimizer, settings.train)
         return Candidate(activation, sizes, learner, measure_capacity(model, task, initializer.shapes))
     except UsageError:
@@ -124,3 +130,10 @@ def _candidate(activation: Activation, settings: Settings, task: Task) -> Candid
             f"{type(model).__name__} with {activation.spec} failed when called as (x, train) on inputs "
             f"of shape {shape}, with {type(error).__name__}: {error}"
         ) from error
+
+
+def _at_random_weights(model: nn.Module, initializer: Initializer, task: Task) -> Model:
+    """Nothing is drawn or compiled unless it is called."""
+    weights = functools.cache(lambda: fixed_arguments(initializer(0), task.one_input, np.float32)[0])
+    apply = jax.jit(lambda v, x: model.apply(v, x, True, mutable=True, rngs=fixed_streams())[0])
+    return lambda x: apply(weights(), x)

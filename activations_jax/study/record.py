@@ -103,6 +103,7 @@ class Record:
     cautions: dict[str, list[str]]  # by spec, those known before training
     fingerprints: dict[str, Fingerprint]  # by spec, those of fixed layers included
     model_fingerprint: Fingerprint = Fingerprint()
+    task_fingerprint: Fingerprint = Fingerprint()  # of the user's own loss or equation
     requests: list[Request]  # the last is the study that the folder reports on
     versions: dict[str, str]
     devices: dict[str, Any]

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,21 +34,30 @@ class TrainedModel:
     predictor: Predictor = dataclasses.field(repr=False)
     precision: str
 
-    def predict(self, raw: Any) -> np.ndarray:
-        """Your own labels or units, for inputs as your data had them: an array, a table or image files."""
-        return self.predictor.decode(self.outputs(raw))
+    def predict(self, raw: Any, **options: Any) -> Any:
+        """Your own labels or units, for inputs as your data had them: an array, a table or image files.
+
+        For text it continues a prompt, and takes `length`, `temperature` and `seed`. For an equation it is u.
+        """
+        return self.predictor.predict(self._runner(), raw, **options)
 
     def outputs(self, raw: Any) -> np.ndarray:
-        """A score per class (logits, under cross-entropy), or the standardised targets."""
-        inputs = self.predictor.encode(raw)
-        size = min(BATCH, 1 << (len(inputs) - 1).bit_length())  # few sizes, so few compilations
-        batches = np.resize(inputs, (math.ceil(len(inputs) / size), size, *inputs.shape[1:]))
+        """A score per class or token (logits, under cross-entropy), or the standardised targets."""
+        return self.predictor.outputs(self._runner(), raw)
+
+    def _runner(self) -> Callable[[np.ndarray], np.ndarray]:
         variables = jax.device_put(self.variables)
-        return np.concatenate([self._apply(variables, batch) for batch in batches])[: len(inputs)]
+
+        def run(inputs: np.ndarray) -> np.ndarray:
+            size = min(BATCH, 1 << (len(inputs) - 1).bit_length())  # few sizes, so few compilations
+            batches = np.resize(inputs, (math.ceil(len(inputs) / size), size, *inputs.shape[1:]))
+            return np.concatenate([self._apply(variables, batch) for batch in batches])[: len(inputs)]
+
+        return run
 
     @functools.cached_property
     def _apply(self) -> Any:
-        return jax.jit(lambda v, x: self.predictor.predict(as_function(self.module, self.precision, v), x))
+        return jax.jit(lambda v, x: self.predictor.on_device(as_function(self.module, self.precision, v), x))
 
 
 def find_run(

@@ -120,7 +120,7 @@ class WorkFolder:
             "constant_scores": task.in_users_units(task.score_constant("test").scores),
             "test_targets": task.classes("test"),
             "test_groups": task.test_groups,
-            "picture": task.picture,
+            **task.exhibits,
         }
         given = {name: array for name, array in arrays.items() if array is not None}
         storage.write_atomically(self.data_file, storage.as_archive(given))

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
+from activations_jax.functions import identity
 from activations_jax.tasks.supervised import Supervised
 from activations_jax.tasks.task import Scored
 
@@ -22,6 +23,8 @@ class Classification(Supervised):
     def judge(self, predictions: jax.Array, targets: jax.Array) -> Scored:
         wanted = jax.nn.one_hot(targets, self.outputs, dtype=predictions.dtype)
         match self.loss_name:
+            case _ if self.own_loss:
+                losses = self.own_loss(predictions, targets)
             case "softmax_cross_entropy":
                 losses = -jnp.where(wanted == 1, jax.nn.log_softmax(predictions), 0).sum(-1)
             case "sigmoid_cross_entropy":
@@ -37,7 +40,8 @@ class Classification(Supervised):
             "softmax_cross_entropy": np.log(shares),
             "sigmoid_cross_entropy": np.log(shares / (1 - shares)),
         }
-        return by_loss.get(self.loss_name, shares).astype(np.float32)
+        as_logits = self.own_loss and self.readout.output_activation == identity
+        return by_loss.get(self.loss_name, np.log(shares) if as_logits else shares).astype(np.float32)
 
     def in_users_units(self, scores: np.ndarray) -> np.ndarray:
         return scores.astype(bool) if self.metric.is_share else scores

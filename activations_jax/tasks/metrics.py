@@ -54,5 +54,6 @@ METRICS = {
         LOSS,
         Metric("rmse", "RMSE", average="root_mean"),
         Metric("mae", "MAE"),
+        Metric("relative_l2", "relative L2 error", average="root_mean"),
     )
 }

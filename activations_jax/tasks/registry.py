@@ -1,21 +1,21 @@
 """Which kind of task each `data.name` is."""
 
+import dataclasses
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from activations_jax import data
+from activations_jax.data.equations import EQUATIONS, Equation
+from activations_jax.data.readers import DATA_SETS
+from activations_jax.errors import unknown
 from activations_jax.functions import Activation
 from activations_jax.tasks.classification import Classification
+from activations_jax.tasks.next_token import NextToken, Writer
 from activations_jax.tasks.recipe import TrainSettings
 from activations_jax.tasks.regression import Regression
+from activations_jax.tasks.solution import Field, Solution
 from activations_jax.tasks.supervised import Readout
 from activations_jax.tasks.task import Task, TaskKind
-
-BY_DATA_NAME: dict[str, TaskKind] = {}  # any other name is that of a data set
-
-
-def kind_of(data_name: str) -> TaskKind:
-    return BY_DATA_NAME.get(data_name, TaskKind(_load_supervised, _readout))
 
 
 def _load_supervised(
@@ -31,3 +31,36 @@ def _load_supervised(
 
 def _readout(saved: Mapping[str, Any], output_activation: Activation) -> Readout:
     return Readout(data.Preprocessing.from_json(dict(saved)), output_activation)
+
+
+def _data_keys_but(*used: str) -> tuple[str, ...]:
+    return tuple(f"data.{key.name}" for key in dataclasses.fields(data.DataSettings) if key.name not in used)
+
+
+SUPERVISED = TaskKind(_load_supervised, _readout, ("data.context", "train.steps_per_epoch"))
+TEXT = TaskKind(
+    lambda settings, train, _: NextToken(settings, train),
+    lambda saved, _: Writer(**saved),
+    (*_data_keys_but("name", "path", "context", "train_size", "validation_size"), "train.output_activation"),
+)
+EQUATION = TaskKind(
+    lambda settings, train, _: Solution(settings, train),
+    lambda saved, _: Field(**saved),
+    (*_data_keys_but("name"), "train.loss", "train.output_activation"),
+)
+BY_DATA_NAME = {
+    **dict.fromkeys((*DATA_SETS, "tfds:NAME"), SUPERVISED),
+    **dict.fromkeys(("shakespeare", "text"), TEXT),
+    **dict.fromkeys((*EQUATIONS, "FILE.py:name"), EQUATION),
+}
+
+
+def kind_of(data_name: str | Equation) -> TaskKind:
+    name = str(data_name)
+    if name.startswith("tfds:"):
+        return SUPERVISED
+    if ".py" in name.lower() or name == Equation.NAME:
+        return EQUATION
+    if name not in BY_DATA_NAME:
+        raise unknown("data.name", name, BY_DATA_NAME)
+    return BY_DATA_NAME[name]

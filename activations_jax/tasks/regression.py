@@ -1,6 +1,7 @@
 """Learning amounts, such as a price or a pixel's colour."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -22,7 +23,11 @@ class Regression(Supervised):
 
     def judge(self, predictions: jax.Array, targets: jax.Array) -> Scored:
         errors = predictions - self.readout.standardise(targets)
-        losses = (optax.huber_loss if self.loss_name == "huber" else optax.squared_error)(errors).mean(-1)
+        if self.own_loss:
+            origin = np.float32([self.dataset.preprocessing.target_origin or [0]])
+            losses = self.own_loss(self._unstandardised(predictions) + origin, targets + origin)
+        else:
+            losses = (optax.huber_loss if self.loss_name == "huber" else optax.squared_error)(errors).mean(-1)
         if self.metric.name not in _POWERS:
             return Scored(losses, losses)
         # In units of the widest target, since a square in the user's units may be beyond float32.
@@ -33,21 +38,20 @@ class Regression(Supervised):
         return scores.astype(float) * self._deviations.max() ** _POWERS.get(self.metric.name, 0)
 
     def constant(self) -> np.ndarray:
-        targets = np.asarray(self.readout.standardise(self.dataset.train.targets))
         if self.metric.name == "mae":
-            return np.median(targets, axis=0)
-        centre = np.zeros(self.outputs, np.float32)
-        if (self.metric.name, self.loss_name) == ("loss", "huber"):
-            for _ in range(50):  # gradient descent, which a step of 1 keeps stable
-                centre += np.clip(targets - centre, -1, 1).mean(axis=0)
-        return centre
+            return np.median(self.readout.standardise(self.dataset.train.targets), axis=0)
+        return np.zeros(self.outputs, np.float32)
 
-    def paint(self, model: Model) -> jax.Array:
-        assert self.dataset.picture
+    def exhibit(self, model: Model) -> dict[str, np.ndarray]:
+        if not self.dataset.picture:
+            return {}
         coordinates, pixels = self.dataset.picture
-        mean = np.array([self.dataset.preprocessing.target_mean])
-        colours = self.readout.predict(model, jnp.asarray(coordinates)) * self._deviations[None] + mean
-        return colours.reshape(pixels.shape)
+        colours = self._unstandardised(np.asarray(self.readout.on_device(model, jnp.asarray(coordinates))))
+        return {"picture": (255 * colours.clip(0, 1)).round().astype(np.uint8).reshape(pixels.shape)}
+
+    def _unstandardised(self, predictions: Any) -> Any:
+        mean = np.float32([self.dataset.preprocessing.target_mean])
+        return predictions * np.float32(self._deviations[None]) + mean
 
     @property
     def _deviations(self) -> np.ndarray:

@@ -8,15 +8,17 @@ from pathlib import PureWindowsPath
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from activations_jax.data import Dataset, DataSettings, Preprocessing, Split
 from activations_jax.data.augment import flip_and_crop
 from activations_jax.errors import UsageError
 from activations_jax.functions import Activation, get, identity
+from activations_jax.tasks.losses import OwnLoss, best_constant, sampled
 from activations_jax.tasks.metrics import METRICS
 from activations_jax.tasks.recipe import TrainSettings
-from activations_jax.tasks.task import SPLITS, Model, Predictor, Scored, Task
+from activations_jax.tasks.task import SPLITS, Model, Predictor, Run, Scored, Task
 
 
 @dataclass(frozen=True)
@@ -26,10 +28,7 @@ class Readout(Predictor):
     preprocessing: Preprocessing
     output_activation: Activation
 
-    def encode(self, raw: Any) -> np.ndarray:
-        return self.preprocessing.encode(raw)
-
-    def predict(self, model: Model, encoded: jax.Array) -> jax.Array:
+    def on_device(self, model: Model, encoded: jax.Array) -> jax.Array:
         outputs = model(self.preprocessing.normalize(encoded))
         if self.output_activation == identity:
             return outputs
@@ -37,8 +36,11 @@ class Readout(Predictor):
         outputs = self.output_activation(outputs)
         return outputs if self.preprocessing.classes else self.standardise(outputs)
 
-    def decode(self, predictions: np.ndarray) -> np.ndarray:
-        return self.preprocessing.decode(predictions)
+    def outputs(self, run: Run, raw: Any) -> np.ndarray:
+        return run(self.preprocessing.encode(raw))
+
+    def predict(self, run: Run, raw: Any) -> np.ndarray:
+        return self.preprocessing.decode(self.outputs(run, raw))
 
     def standardise(self, values: Any) -> jax.Array:
         mean = np.array([self.preprocessing.target_mean], np.float32)
@@ -50,8 +52,9 @@ class Supervised(Task):
 
     def __init__(self, dataset: Dataset, settings: DataSettings, train: TrainSettings):
         self.dataset, self.augment = dataset, settings.augment
-        self.loss_name = self._choose("loss", train.loss, self.suitable_losses())
-        metric = self._choose("metric", train.metric, self.suitable_metrics())
+        self.own_loss = OwnLoss.of(train.loss)
+        self.loss_name = "" if self.own_loss else train.chosen("loss", self.suitable_losses(), dataset.task)
+        metric = train.chosen("metric", self.suitable_metrics(), dataset.task)
         self.readout = Readout(dataset.preprocessing, get(train.output_activation))
         shape, rows = dataset.preprocessing.input_shape, len(dataset.train.targets)
         batch_size = train.batch_size or rows
@@ -69,7 +72,7 @@ class Supervised(Task):
             raise UsageError("data.augment flips and crops images, and this data has none. Set it to False.")
         splits = [getattr(dataset, name) for name in SPLITS]
         super().__init__(
-            name=PureWindowsPath(settings.path_text).name if settings.name == "file" else settings.name,
+            name=PureWindowsPath(settings.path_text).name if settings.name == "file" else str(settings.name),
             metric=METRICS[metric],
             one_input=np.zeros((1, *shape), dataset.preprocessing.input_dtype),
             outputs=dataset.outputs,
@@ -78,10 +81,14 @@ class Supervised(Task):
             data=jax.tree.map(lambda *parts: np.concatenate(parts), *splits),
             checksum=dataset.checksum,
             notes=dataset.notes,
-            decided={"data.task": dataset.task, "train.loss": self.loss_name, "train.metric": metric},
+            decided={
+                "data.task": dataset.task,
+                "train.loss": self.loss_name or train.loss,
+                "train.metric": metric,
+            },
             saved=dataset.preprocessing.to_json(),
             test_groups=dataset.test_groups,
-            picture=dataset.picture.pixels if dataset.picture else None,
+            exhibits={"picture": dataset.picture.pixels} if dataset.picture else {},
         )
 
     @abc.abstractmethod
@@ -97,7 +104,7 @@ class Supervised(Task):
 
     @abc.abstractmethod
     def constant(self) -> np.ndarray:
-        """The best prediction that ignores the input."""
+        """The best prediction that ignores the input. For a loss with no closed form, a first guess."""
 
     def batches(self, seed: int, epoch: int) -> np.ndarray:
         order = np.random.default_rng([seed, epoch]).permutation(self.examples("train"))
@@ -107,34 +114,41 @@ class Supervised(Task):
         inputs, targets = _take(data, examples)
         if self.augment:
             inputs = flip_and_crop(inputs, bits)
-        return self.judge(self.readout.predict(model, inputs), targets).losses.mean()
+        return self.judge(self.readout.on_device(model, inputs), targets).losses.mean()
 
     def examples(self, split: str) -> np.ndarray:
         return self._rows[split]
 
     def score(self, model: Model, data: Split, examples: jax.Array) -> Scored:
         inputs, targets = _take(data, examples)
-        return self.judge(self.readout.predict(model, inputs), targets)
+        return self.judge(self.readout.on_device(model, inputs), targets)
 
     def score_constant(self, split: str) -> Scored:
         return Scored(*(values[self.examples(split)] for values in self._constant_scores))
 
+    def sample_code(self) -> Any:
+        if not self.own_loss:
+            return ()
+        targets = jnp.asarray(self.data.targets[np.resize(self.examples("train"), 1024)])
+        return sampled(lambda predictions: self.judge(predictions, targets).losses, (1024, self.outputs))
+
     @functools.cached_property
     def _constant_scores(self) -> Scored:
-        predictions = np.broadcast_to(self.constant(), (len(self.data.targets), self.outputs))
-        return jax.device_get(jax.jit(self.judge)(predictions, self.data.targets))
+        def judge(constant: Any, targets: Any) -> Scored:
+            return self.judge(jnp.broadcast_to(constant, (len(targets), self.outputs)), targets)
+
+        constant, targets = self.constant(), self.dataset.train.targets
+        if self.metric.name == "loss" and self.loss_name in ("", "huber"):  # which have no closed form
+            constant = best_constant(lambda constant: judge(constant, targets).losses.mean(), constant)
+        scored = jax.device_get(jax.jit(judge)(constant, self.data.targets))
+        if self.own_loss:
+            self.own_loss.require_finite(scored.losses)
+        return scored
 
     @functools.cached_property
     def _rows(self) -> dict[str, np.ndarray]:
         ends = np.cumsum([len(getattr(self.dataset, name).targets) for name in SPLITS])
         return dict(zip(SPLITS, np.split(np.arange(ends[-1], dtype=np.int32), ends[:-1]), strict=True))
-
-    def _choose(self, key: str, value: str, suitable: Sequence[str]) -> str:
-        if value not in ("auto", *suitable):
-            raise UsageError(
-                f"train.{key}={value} does not suit {self.dataset.task}. Choose {' or '.join(suitable)}."
-            )
-        return suitable[0] if value == "auto" else value
 
 
 def _take(data: Split, rows: jax.Array) -> tuple[jax.Array, jax.Array]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from activations_jax.data import DataSettings
@@ -16,6 +17,7 @@ from activations_jax.tasks.recipe import TrainSettings
 SPLITS = ("train", "validation", "test")
 
 Model = Callable[[jax.Array], jax.Array]  # from a batch of inputs to its outputs, in float32
+Run = Callable[[Any], Any]  # the same from and to NumPy, through a `Predictor`'s `on_device`
 
 
 class Scored(NamedTuple):
@@ -44,7 +46,7 @@ class Task(abc.ABC):
     decided: Mapping[str, Any] = field(default_factory=dict)  # by dotted key, what `auto` turned out to mean
     saved: Mapping[str, Any] = field(default_factory=dict)  # as JSON, what its `Predictor` is made from
     test_groups: np.ndarray | None = None  # equal for test examples that are not independent of each other
-    picture: np.ndarray | None = None  # (height, width, 3) in [0, 1]: what `paint` should come to
+    exhibits: Mapping[str, np.ndarray] = field(default_factory=dict)  # shown beside each run's `exhibit`
 
     @abc.abstractmethod
     def batches(self, seed: int, epoch: int) -> np.ndarray:
@@ -74,9 +76,37 @@ class Task(abc.ABC):
         """The class of each example, for a balanced metric."""
         return None
 
-    def paint(self, model: Model) -> jax.Array:
-        """The model's version of `picture`, if there is one."""
-        raise NotImplementedError
+    def probe(self, model: Model, data: Any, examples: jax.Array) -> jax.Array:
+        """The number whose gradients the diagnostics measure, in the first plain call of the model."""
+        return self.score(model, data, examples).losses.mean()
+
+    def exhibit(self, model: Model) -> dict[str, np.ndarray]:
+        """On the host: what the report shows of a trained model, as a `picture`, `field` or `sample`."""
+        return {}
+
+    def vet(self, model: Model) -> None:
+        """On the host: refuse a model that cannot serve. It is in training mode, at random weights."""
+        return
+
+    def objection(self, activation: Activation) -> str | None:
+        """Why the activation cannot suit this task, as the rest of a sentence that starts with its name."""
+        return None
+
+    def sample_code(self) -> Any:
+        """Arrays that change when the user's part of the task does. It is called in float64."""
+        return ()
+
+    def scores_of_constant(self, constant: np.ndarray) -> dict[str, Scored]:
+        """By split, for a model that has these outputs everywhere."""
+
+        def model(x: jax.Array) -> jax.Array:
+            return jnp.broadcast_to(constant, (len(x), *self.output_shape))
+
+        @jax.jit
+        def score(data: Any, examples: jax.Array) -> Scored:
+            return jax.lax.map(lambda example: self.score(model, data, example[None]), examples)
+
+        return {split: Scored(*map(np.ravel, score(self.data, self.examples(split)))) for split in SPLITS}
 
     @property
     def output_shape(self) -> tuple[int, ...]:
@@ -92,14 +122,14 @@ class Task(abc.ABC):
 class Predictor:
     """The way from a user's values through a trained model and back. This one changes nothing."""
 
-    def encode(self, raw: Any) -> np.ndarray:
-        return np.asarray(raw)
+    def on_device(self, model: Model, inputs: jax.Array, /) -> jax.Array:
+        return model(inputs)
 
-    def predict(self, model: Model, encoded: jax.Array) -> jax.Array:
-        return model(encoded)
+    def outputs(self, run: Run, raw: Any, /) -> np.ndarray:
+        return run(np.asarray(raw))
 
-    def decode(self, predictions: np.ndarray) -> np.ndarray:
-        return predictions
+    def predict(self, run: Run, raw: Any, /) -> Any:
+        return self.outputs(run, raw)
 
 
 class TaskKind(NamedTuple):
@@ -107,3 +137,4 @@ class TaskKind(NamedTuple):
 
     load: Callable[[DataSettings, TrainSettings, Callable[[tuple[int, ...], int], bool]], Task]
     predictor: Callable[[Mapping[str, Any], Activation], Predictor] = lambda saved, output: Predictor()
+    idle_keys: tuple[str, ...] = ()  # the config keys that it has no use for

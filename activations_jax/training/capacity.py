@@ -4,6 +4,7 @@ All of it follows from the model's size and the device's total memory, never fro
 free just now, so that a study is grouped, and rounded, the same way every time.
 """
 
+import functools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -43,19 +44,23 @@ class Capacity:
 
 
 def measure_capacity(model: nn.Module, task: Task, shapes: Variables) -> Capacity:
-    """Traces the model once, which also shows whether it keeps to the interface."""
+    """Traces the loss once, which also shows whether the model keeps to the interface."""
     batch = task.batch_size // jax.device_count()
 
     def forward(variables: Variables, x: jax.Array) -> jax.Array:
-        return model.apply(variables, x, True, mutable=True, rngs=fixed_streams())[0]
+        outputs = model.apply(variables, x, True, mutable=True, rngs=fixed_streams())[0]
+        if (returned := [each.shape for each in jax.tree.leaves(outputs)]) != [(len(x), *task.output_shape)]:
+            raise UsageError(
+                f"{type(model).__name__} must return one array of shape (batch, outputs), here "
+                f"{(batch, *task.output_shape)}, and returned {', '.join(map(str, returned))}."
+            )
+        return outputs
 
-    inputs = jax.ShapeDtypeStruct((batch, *task.one_input.shape[1:]), task.one_input.dtype)
-    traced = jax.make_jaxpr(forward)(shapes, inputs)
-    if (returned := [each.shape for each in traced.out_avals]) != [(batch, *task.output_shape)]:
-        raise UsageError(
-            f"{type(model).__name__} must return one array of shape (batch, outputs), here "
-            f"{(batch, *task.output_shape)}, and returned {', '.join(map(str, returned))}."
-        )
+    def loss(variables: Variables, *arguments: Any) -> jax.Array:
+        return task.loss(functools.partial(forward, variables), *arguments)
+
+    examples, bits = task.batches(0, 0)[0, :batch], np.zeros(batch, np.uint32)
+    traced = jax.make_jaxpr(loss)(shapes, task.data, examples, bits)
     products = list(_products(traced.jaxpr))
     # Weights come with gradients and two moments; a product's result, with an activation and gradients.
     weight_bytes = 4 * tree_bytes(shapes)
@@ -80,7 +85,7 @@ def require_memory(weights: int, scratch: int, task: Task) -> None:
     if data > max(weights, scratch):
         fix = "data.train_size"
     elif weights > scratch:
-        fix = "model.hidden or model.width"
+        fix = "model.hidden, model.width or model.size"
     else:
         fix = f"train.batch_size (now {task.batch_size})"
     raise UsageError(

@@ -41,7 +41,9 @@ def over_runs(function: Callable, runs: int, in_axes: tuple[int | None, ...]) ->
 
 
 def stacked_shapes(tree: Any, count: int) -> Any:
-    return jax.tree.map(lambda x: jax.ShapeDtypeStruct((count, *x.shape), x.dtype), tree)
+    return jax.tree.map(
+        lambda x: jax.ShapeDtypeStruct((count, *x.shape), jax.dtypes.canonicalize_dtype(x.dtype)), tree
+    )
 
 
 def replicate(tree: Any) -> Any:

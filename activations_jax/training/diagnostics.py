@@ -84,10 +84,8 @@ class Probe:
                 collections.update(changed)
                 return outputs
 
-            scored = self.learner.task.score(
-                model, jax.tree.map(lambda x: x[0], data), jnp.asarray(self.examples)
-            )
-            return scored.losses.mean(), collections
+            arguments = jax.tree.map(lambda x: x[0], data), jnp.asarray(self.examples)
+            return self.learner.task.probe(model, *arguments), collections
 
         shapes = jax.eval_shape(loss, {})[1].get("perturbations", {})
         nudges = {"perturbations": jax.tree.map(jnp.zeros_like, shapes)}

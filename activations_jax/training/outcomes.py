@@ -47,8 +47,8 @@ def outcomes(programs: Programs, progress: Progress, cutoff: Cutoff | None, coun
         arrays = {"test_scores": task.in_users_units(scored["test"].scores[run])}
         if programs.probe:
             arrays |= programs.probe.arrays(progress.probes, run, len(history) + diverged[run])
-        if task.picture is not None and not diverged[run]:
-            arrays["picture"] = (255 * np.clip(programs.paint(weights), 0, 1)).round().astype(np.uint8)
+        if task.exhibits and not diverged[run]:
+            arrays |= task.exhibit(programs.model(weights))
         row = {
             "status": "diverged" if diverged[run] else "stopped" if stopped[run] else "ok",
             "epoch": int(len(history) if diverged[run] else progress.selected_epoch[run]) + 1,

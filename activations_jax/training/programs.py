@@ -13,7 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from activations_jax.models.initializers import Variables, seed_key
-from activations_jax.tasks import Scored, Task
+from activations_jax.tasks import Model, Scored, Task
 from activations_jax.training import devices
 from activations_jax.training.capacity import Capacity, require_memory, tree_bytes
 from activations_jax.training.diagnostics import Probe
@@ -33,6 +33,7 @@ class Programs:
         probed = capacity.evaluation_batch // jax.device_count()
         self.probe = Probe(learner, probed) if learner.train.diagnostics else None
 
+        self._apply = jax.jit(lambda v, x: as_function(learner.module, learner.train.precision, v)(x))
         self._start = jax.jit(jax.vmap(learner.start))
         variables, number = devices.stacked_shapes(learner.initializer.shapes, runs), np.int32(0)
         numbers = np.zeros(runs, np.float32)
@@ -81,11 +82,9 @@ class Programs:
     def diagnose(self, variables: Variables) -> dict[str, np.ndarray]:
         return jax.device_get(self._probe[0](variables, devices.first_copy(self._data)))
 
-    @functools.cached_property
-    def paint(self) -> Callable[[Variables], jax.Array]:
-        """One run's version of the task's picture."""
-        module, precision = self.learner.module, self.learner.train.precision
-        return jax.jit(lambda variables: self.task.paint(as_function(module, precision, variables)))
+    def model(self, variables: Variables) -> Model:
+        """One run's, compiled."""
+        return functools.partial(self._apply, jax.device_put(variables))
 
     def _train_steps(
         self, state: State, data: Any, batches: jax.Array, first: jax.Array, count: jax.Array

@@ -22,7 +22,7 @@ _LOCAL_NAME = re.compile(r"[^:]+(:\d+\.[\d*]+\.[\d*]+)?")
 
 
 def read_prepared(settings: DataSettings) -> Source:
-    tfds, origin = import_tfds(), settings.name
+    tfds, origin = import_tfds(), str(settings.name)
     builder = _builder(settings)
     info = builder.info
     image = _feature(info, tfds.features.Image, "", origin)
@@ -68,7 +68,7 @@ def read_prepared(settings: DataSettings) -> Source:
 
 
 def _builder(settings: DataSettings) -> Any:
-    tfds, name = import_tfds(), settings.name.removeprefix("tfds:")
+    tfds, name = import_tfds(), str(settings.name).removeprefix("tfds:")
     folder = Path(settings.path).expanduser() if settings.path else tfds_folder()
     try:
         if (folder / "dataset_info.json").is_file():

@@ -1,6 +1,5 @@
 """Tables as they are published: separated text, ARFF or a workbook, alone, compressed or in a folder."""
 
-import bz2
 import csv
 import dataclasses
 import functools
@@ -19,7 +18,8 @@ from typing import Any
 
 import pandas as pd
 
-from activations_jax.data.memory_guard import free_memory, require_memory
+from activations_jax.data.file_bytes import COMPRESSED, File, content_of
+from activations_jax.data.memory_guard import require_memory
 from activations_jax.data.names import is_visible, listed, split_named, visible
 from activations_jax.data.tables.literals import is_value
 from activations_jax.data.tables.sheet import (
@@ -33,10 +33,8 @@ from activations_jax.data.tables.sheet import (
 )
 from activations_jax.errors import UsageError
 
-File = Path | zipfile.Path
 Readers = dict[str, Callable[[], Sheet]]  # by the name of a file or a worksheet
 
-_COMPRESSED: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _TABLES = (".csv", ".tsv", ".tab", ".txt", ".data", ".dat", ".train", ".test", ".arff", *_WORKBOOKS, ".zip")
 _NOT_TABLES = (".json", ".jsonl", ".xml", ".html", ".py")  # text, which would pass for a strange table
@@ -103,7 +101,7 @@ def _readers(path: File, expected: Collection[str]) -> tuple[Readers, list[str]]
 
 def _format(file: File) -> str:
     name = PurePath(file.name.lower())
-    return PurePath(name.stem).suffix or ".csv" if name.suffix in _COMPRESSED else name.suffix
+    return PurePath(name.stem).suffix or ".csv" if name.suffix in COMPRESSED else name.suffix
 
 
 def _split_of(name: str) -> str | None:
@@ -113,18 +111,7 @@ def _split_of(name: str) -> str | None:
 
 
 def _content(file: File) -> bytes:
-    """A small file can unpack to any size, so no more is unpacked than the memory could take."""
-    unpack, limit = _COMPRESSED.get(PurePath(file.name.lower()).suffix), free_memory() // _MEMORY_PER_BYTE
-    if isinstance(file, Path) and not unpack:
-        require_memory(_MEMORY_PER_BYTE * file.stat().st_size, str(file), _SMALLER)
-        return file.read_bytes()
-    with file.open("rb") as stored:
-        content = (unpack(stored) if unpack else stored).read(limit + 1)
-    if len(content) > limit:
-        raise UsageError(
-            f"{file} unpacks to over {limit / 1e6:,.0f} MB, too much for the free memory. {_SMALLER}"
-        )
-    return content
+    return content_of(file, _MEMORY_PER_BYTE, _SMALLER)
 
 
 def _text(file: File) -> str:

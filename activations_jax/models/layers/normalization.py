@@ -1,4 +1,4 @@
-"""Batch norm and local response normalisation, over the last axis."""
+"""Batch norm, layer norm and local response normalisation, over the last axis."""
 
 import math
 from collections.abc import Callable
@@ -48,11 +48,16 @@ class BatchNorm(nn.Module):
         return (rows * scale + shift).reshape(x.shape).astype(x.dtype)
 
 
+def normalised(x: jax.Array, norm: str, train: bool) -> jax.Array:
+    """With what `model.norm` puts before an activation."""
+    if norm == "layer":
+        return nn.LayerNorm(1e-5)(x)
+    return BatchNorm(not train)(x) if norm == "batch" else x
+
+
 def normalised_activation(activation: Callable, x: jax.Array, norm: str, train: bool) -> jax.Array:
-    """The activation, with batch norm on the side that `model.norm` names."""
-    if norm == "batch":
-        x = BatchNorm(not train)(x)
-    x = activation(x)
+    """The activation, with the normalisation on the side that `model.norm` names."""
+    x = activation(normalised(x, norm, train))
     return BatchNorm(not train)(x) if norm == "batch_after" else x
 
 

@@ -9,20 +9,25 @@ from activations_jax.report.figures.panels import WIDTH, Drawing, grid, label
 from activations_jax.report.numbers import score_text
 from activations_jax.study.trials import KEY
 
+EXAMPLES = "Each activation at its chosen trial, from the first seed that did not diverge."
 
-def draw_pictures(comparison: Comparison) -> Drawing | None:
-    results, metric = comparison.results, comparison.metric
-    original = results.data_arrays("picture").get("picture")
-    if original is None:
-        return None
-    scores = comparison.counted.set_index(KEY)
-    pictures: list[tuple[str, np.ndarray | None]] = [("original", original)]
+
+def shown_runs(comparison: Comparison, array: str) -> list[tuple[str, np.ndarray | None]]:
+    """For each activation, a title with one run's score, and that run's array unless it diverged."""
+    metric, scores, shown = comparison.metric, comparison.counted.set_index(KEY), []
     for name in comparison.names:
         run = scores.loc[comparison.example(name)]
         score = f"test {metric.title} {score_text(run[f'test_{metric.name}'], metric)}"
         title = f"{label(name)}\n{'diverged' if run['status'] == 'diverged' else score}"
-        pictures.append((title, results.arrays(comparison.example(name), "picture").get("picture")))
+        shown.append((title, comparison.results.arrays(comparison.example(name), array).get(array)))
+    return shown
 
+
+def draw_pictures(comparison: Comparison) -> Drawing | None:
+    original = comparison.results.data_arrays("picture").get("picture")
+    if original is None:
+        return None
+    pictures = [("original", original), *shown_runs(comparison, "picture")]
     columns = 3 if len(pictures) <= 6 else 4
     height = (WIDTH / columns - 0.15) * original.shape[0] / original.shape[1]
     figure, panels = grid(
@@ -41,8 +46,4 @@ def draw_pictures(comparison: Comparison) -> Drawing | None:
         axes.set_title(title, y=1)
         if picture is not None:
             axes.imshow(picture, interpolation="none")
-    return Drawing(
-        figure,
-        "Fitted images",
-        "Each activation at its chosen trial, from the first seed that did not diverge.",
-    )
+    return Drawing(figure, "Fitted images", EXAMPLES)

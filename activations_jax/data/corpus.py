@@ -1,0 +1,132 @@
+"""A text as one row of token ids: from its characters, or from a file of ids."""
+
+import hashlib
+import lzma
+import unicodedata
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from activations_jax.data.data_settings import DataSettings
+from activations_jax.data.file_bytes import content_of
+from activations_jax.data.names import listed, visible
+from activations_jax.data.published.download import download, tfds_folder
+from activations_jax.errors import UsageError
+
+LARGEST_VOCABULARY = 2**20
+_MEMORY_PER_BYTE = 16
+_PIECE = 2**22  # tokens handled at a time, so that a mapped file is never in memory as a whole
+
+
+@dataclass(frozen=True)
+class Corpus:
+    name: str
+    tokens: np.ndarray
+    vocabulary: int
+    characters: str = ""  # by id, unless the ids are the user's own
+    notes: tuple[str, ...] = ()
+
+    def counts(self, end: int) -> np.ndarray:
+        """How often each token occurs before `end`."""
+        pieces = _pieces(self.tokens[:end])
+        return sum((np.bincount(each.astype(int), minlength=self.vocabulary) for each in pieces), np.zeros(1))
+
+    def checksum(self) -> str:
+        digest = hashlib.sha256(self.characters.encode())
+        for piece in _pieces(self.tokens):
+            digest.update(piece.astype("<u4").data)
+        return digest.hexdigest()
+
+
+def read_corpus(settings: DataSettings) -> Corpus:
+    path = Path(settings.path_text).expanduser()
+    if not settings.path_text and settings.name == "text":
+        raise UsageError("data.name=text needs data.path: a text file, a folder of them, or token ids.")
+    if not settings.path_text:
+        path = tfds_folder() / "activations_jax" / "shakespeare" / "input.txt"
+        if not path.exists():
+            download("tiny_shakespeare", path.parent)
+    if not path.exists():
+        raise UsageError(f"data.path is {path}, which does not exist.")
+    if settings.name == "shakespeare" and path.is_dir():
+        path /= "input.txt"
+    name = path.resolve().name if settings.name == "text" else "shakespeare"
+    try:
+        return _of_ids(name, path) if path.suffix.lower() in (".npy", ".bin") else _of_characters(name, path)
+    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+        raise UsageError(f"{path} cannot be read: {error}.") from error
+
+
+def tidied(text: str) -> str:
+    """The same whichever system wrote its line ends and accents."""
+    return unicodedata.normalize("NFC", text.replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def _of_characters(name: str, path: Path) -> Corpus:
+    from bs4 import UnicodeDammit
+
+    texts: dict[str, None] = {}
+    remarks: dict[str, list[str]] = {}
+    for file in _files(path):
+        content = content_of(file, _MEMORY_PER_BYTE, "Give the text as token ids, in a .npy or .bin file.")
+        # A byte-order mark decides, then UTF-8 if it fits, so valid UTF-8 is never misread.
+        decoded = UnicodeDammit(content, user_encodings=["utf-8"])
+        text = tidied(decoded.unicode_markup or "") if content else ""
+        if "\0" in text or content.startswith(b"%PDF"):
+            remarks.setdefault("Left out, as they are not text", []).append(file.name)
+        elif text in texts:
+            remarks.setdefault("Left out, as copies of other files", []).append(file.name)
+        elif text.strip():
+            texts[text] = None
+            if not (encoding := str(decoded.original_encoding)).startswith(("utf", "ascii")):
+                remarks.setdefault(f"Not UTF-8, and read as {encoding}", []).append(file.name)
+    notes = tuple(f"{remark}: {listed(names)}." for remark, names in remarks.items())
+    if not texts:
+        cause = "holds no plain text. Token ids go in one .npy or .bin file" if notes else "is empty"
+        raise UsageError(f"{path} {cause}.")
+    points = np.frombuffer("\n".join(texts).encode("utf-32-le"), "<u4")
+    present = np.zeros(points.max() + 1, bool)
+    present[points] = True
+    ids = (present.cumsum() - 1).clip(0).astype(np.min_scalar_type(present.sum()))
+    characters = "".join(map(chr, np.flatnonzero(present)))
+    return Corpus(name, ids[points], len(characters), characters, notes)
+
+
+def _files(path: Path) -> Iterator[Path]:
+    if path.is_file():
+        yield path
+    elif path.is_dir():
+        for entry in visible(path):
+            yield from () if entry.is_symlink() and entry.is_dir() else _files(entry)
+
+
+def _of_ids(name: str, path: Path) -> Corpus:
+    tokens: np.ndarray
+    if not path.stat().st_size:
+        raise UsageError(f"{path} is empty.")
+    try:
+        is_npy = path.suffix.lower() == ".npy"
+        tokens = np.lib.format.open_memmap(path, "r") if is_npy else np.memmap(path, "<u2", "r")
+    except ValueError as error:
+        raise UsageError(f"{path} is neither a .npy of integers nor a .bin of uint16: {error}.") from error
+    if tokens.size not in (max(tokens.shape, default=1), 0) or tokens.dtype.kind not in "iu":
+        raise UsageError(
+            f"{path} must be one flat row of whole numbers, and is {tokens.dtype} {tokens.shape}."
+        )
+    tokens, largest = tokens.reshape(-1), 0
+    for piece in _pieces(tokens):
+        largest = max(largest, int(piece.max()))
+        if piece.min() < 0 or largest >= LARGEST_VOCABULARY:
+            token = piece[(piece < 0) | (piece >= LARGEST_VOCABULARY)][0]
+            raise UsageError(
+                f"{path} has the token {token}, which is outside any vocabulary: ids run from 0 to "
+                f"{LARGEST_VOCABULARY - 1:,}."
+            )
+    return Corpus(name, tokens if tokens.dtype.isnative else tokens.astype(np.int32), largest + 1)
+
+
+def _pieces(tokens: np.ndarray) -> Iterator[np.ndarray]:
+    return (tokens[first : first + _PIECE] for first in range(0, len(tokens), _PIECE))
