@@ -19,5 +19,5 @@ def get_config() -> ConfigDict:
     config.optimizer.schedule = "cosine"
     config.train.epochs = 10
     config.train.steps_per_epoch = 400
-    config.train.batch_size = 512
+    config.train.batch_size = 256
     return config

@@ -111,7 +111,7 @@ def test_the_bundled_residuals_and_conditions_vanish_on_their_solutions():
     helmholtz, burgers = EQUATIONS["helmholtz"], EQUATIONS["burgers"]
 
     def wave(x, y):
-        return jnp.sin(2 * np.pi * x) * jnp.sin(4 * np.pi * y)
+        return jnp.sin(np.pi * x) * jnp.sin(4 * np.pi * y)
 
     def front(x, t):  # a travelling wave, which solves Burgers' equation too
         return 0.5 - 0.01 * jnp.tanh(0.01 * (x - 0.5 * t) / (2 * VISCOSITY))
