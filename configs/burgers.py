@@ -11,7 +11,6 @@ import activations_jax as aj
 def get_config() -> ConfigDict:
     config = aj.default_config()
     config.activations = ("tanh", "sine", "gelu", "gcu")
-    config.seeds = 3
     config.data.name = "burgers"
     config.model.hidden = (32, 32, 32, 32)
     config.optimizer.learning_rates = (3e-3, 1e-2)

@@ -20,6 +20,7 @@ def real_data():
 def compilation_cache(tmp_path_factory):
     """Shared by the tests and their subprocesses, and kept out of the user's own."""
     folder = str(tmp_path_factory.mktemp("compiled"))
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
     os.environ["JAX_COMPILATION_CACHE_DIR"] = folder
     os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.1"
     jax.config.update("jax_compilation_cache_dir", folder)

@@ -14,11 +14,11 @@ from activations_jax.data.data_settings import DataSettings
 from activations_jax.data.file_bytes import content_of
 from activations_jax.data.names import listed, visible
 from activations_jax.data.published.download import download, tfds_folder
+from activations_jax.data.rows import pieces
 from activations_jax.errors import UsageError
 
 LARGEST_VOCABULARY = 2**20
 _MEMORY_PER_BYTE = 16
-_PIECE = 2**22  # tokens handled at a time, so that a mapped file is never in memory as a whole
 
 
 @dataclass(frozen=True)
@@ -31,12 +31,14 @@ class Corpus:
 
     def counts(self, end: int) -> np.ndarray:
         """How often each token occurs before `end`."""
-        pieces = _pieces(self.tokens[:end])
-        return sum((np.bincount(each.astype(int), minlength=self.vocabulary) for each in pieces), np.zeros(1))
+        counted = (
+            np.bincount(each.astype(int), minlength=self.vocabulary) for each in pieces(self.tokens[:end])
+        )
+        return sum(counted, np.zeros(1))
 
     def checksum(self) -> str:
         digest = hashlib.sha256(self.characters.encode())
-        for piece in _pieces(self.tokens):
+        for piece in pieces(self.tokens):
             digest.update(piece.astype("<u4").data)
         return digest.hexdigest()
 
@@ -117,7 +119,7 @@ def _of_ids(name: str, path: Path) -> Corpus:
             f"{path} must be one flat row of whole numbers, and is {tokens.dtype} {tokens.shape}."
         )
     tokens, largest = tokens.reshape(-1), 0
-    for piece in _pieces(tokens):
+    for piece in pieces(tokens):
         largest = max(largest, int(piece.max()))
         if piece.min() < 0 or largest >= LARGEST_VOCABULARY:
             token = piece[(piece < 0) | (piece >= LARGEST_VOCABULARY)][0]
@@ -126,7 +128,3 @@ def _of_ids(name: str, path: Path) -> Corpus:
                 f"{LARGEST_VOCABULARY - 1:,}."
             )
     return Corpus(name, tokens if tokens.dtype.isnative else tokens.astype(np.int32), largest + 1)
-
-
-def _pieces(tokens: np.ndarray) -> Iterator[np.ndarray]:
-    return (tokens[first : first + _PIECE] for first in range(0, len(tokens), _PIECE))

@@ -11,6 +11,7 @@ from activations_jax.data.leaks import with_units
 from activations_jax.data.names import listed
 from activations_jax.data.preprocessing import Preprocessing
 from activations_jax.data.readers import read
+from activations_jax.data.rows import Examples, column, converted, pieces, subset
 from activations_jax.data.scaling import (
     clipped,
     from_origin,
@@ -27,7 +28,7 @@ from activations_jax.errors import UsageError
 
 
 class Split(NamedTuple):
-    inputs: np.ndarray  # (N, H, W, C) uint8 or float32, or (N, features) float32 or int32; not normalised
+    inputs: Examples  # (N, H, W, C) uint8 or float32, or (N, features) float32 or int32; not normalised
     targets: np.ndarray  # (N,) int32 class indices, or (N, outputs) float32: user's units, less their origin
 
 
@@ -70,17 +71,17 @@ def load(settings: DataSettings, keep_integers: bool = False) -> Dataset:
     limits: tuple[tuple[int, float, float], ...] = ()
     integers = source.integers and (keep_integers or settings.normalize == "none")
     if integers:
-        inputs = inputs.astype(np.int32)
+        inputs = converted(inputs, lambda x: x.astype(np.int32))
     elif inputs.ndim == 2:
         if settings.normalize != "none":
             limits, limit_notes = _fit_limits(inputs, rows["train"], columns)
-            inputs, notes = clipped(inputs, limits), notes + limit_notes
-        input_origin = origin_of(inputs[rows["train"]])
-        inputs = from_origin(inputs, input_origin)
+            inputs, notes = converted(inputs, lambda x: clipped(x, limits)), notes + limit_notes
+        input_origin = origin_of(subset(inputs, rows["train"]))
+        inputs = converted(inputs, lambda x: from_origin(x, input_origin))
     if not classes:
         target_origin = origin_of(values[rows["train"]])
         values = from_origin(values, target_origin)
-    train, validation, test = (Split(inputs[part], values[part]) for part in rows.values())
+    train, validation, test = (Split(subset(inputs, part), values[part]) for part in rows.values())
 
     offset, scale = input_scaling(train.inputs, "none" if integers else settings.normalize)
     if columns and settings.normalize == "standard":
@@ -93,7 +94,7 @@ def load(settings: DataSettings, keep_integers: bool = False) -> Dataset:
         offset=tuple(offset.tolist()),
         scale=tuple(scale.tolist()),
         per_image=settings.normalize == "per_image",
-        byte_pixels=source.from_image_files or bool(inputs.dtype == np.uint8 and train.inputs.max() > 127),
+        byte_pixels=source.from_image_files or _has_high_bytes(train.inputs),
         columns=columns,
         classes=classes,
         input_origin=tuple(input_origin.tolist()),
@@ -105,7 +106,7 @@ def load(settings: DataSettings, keep_integers: bool = False) -> Dataset:
     )
     arrays = [*train, *validation, *test]
     if integers and settings.normalize == "none":  # a model sees the same values, so this is the same data
-        arrays[::2] = [array.astype(np.float32) for array in arrays[::2]]
+        arrays[::2] = [converted(array, lambda x: x.astype(np.float32)) for array in arrays[::2]]
     return Dataset(
         train,
         validation,
@@ -135,18 +136,23 @@ def _check_keys_apply(settings: DataSettings, source: Source) -> None:
 
 
 def _fit_limits(
-    inputs: np.ndarray, train: np.ndarray, columns: tuple[Column, ...]
+    inputs: Examples, train: np.ndarray, columns: tuple[Column, ...]
 ) -> tuple[tuple[tuple[int, float, float], ...], list[str]]:
     """The range of the ordinary training values, for each feature that has stray ones."""
-    names = [column.name for column in columns for _ in range(column.width)]
+    names = [each.name for each in columns for _ in range(each.width)]
     limits, cells = [], []
     for place, rows in stray_cells(inputs).items():
-        if len(ordinary := inputs[np.setdiff1d(train, rows), place]):
+        values = column(inputs, place)
+        if len(ordinary := values[np.setdiff1d(train, rows)]):
             limits.append((place, float(ordinary.min()), float(ordinary.max())))
             name = names[place] if names else f"feature {place}"
-            cells += [f"{name} = {inputs[row, place]:g} in example {row + 1}" for row in rows]
+            cells += [f"{name} = {values[row]:g} in example {row + 1}" for row in rows]
     note = f"Values far from all others were clipped to their range: {listed(cells)}."
     return tuple(limits), [note] * bool(cells)
+
+
+def _has_high_bytes(inputs: Examples) -> bool:
+    return inputs.dtype == np.uint8 and any(piece.max() > 127 for piece in pieces(inputs))
 
 
 def _if_repeated(units: np.ndarray) -> np.ndarray | None:
@@ -154,9 +160,10 @@ def _if_repeated(units: np.ndarray) -> np.ndarray | None:
     return numbers if len(distinct) < len(units) else None
 
 
-def _checksum(*arrays: np.ndarray) -> str:
+def _checksum(*arrays: Examples) -> str:
     digest = hashlib.sha256()
     for array in arrays:
         digest.update(f"{array.dtype}{array.shape}".encode())
-        digest.update(np.ascontiguousarray(array).data)
+        for piece in pieces(array):
+            digest.update(np.ascontiguousarray(piece).data)
     return digest.hexdigest()

@@ -9,6 +9,7 @@ import pandas as pd
 
 from activations_jax.data.data_settings import DataSettings
 from activations_jax.data.names import merged_spellings
+from activations_jax.data.rows import Examples, pieces
 from activations_jax.data.source import Source
 from activations_jax.data.targets import Targets
 from activations_jax.errors import UsageError
@@ -112,18 +113,25 @@ def _without_copies_across_splits(source: Source, inputs: np.ndarray, copies: np
     return dataclasses.replace(source, splits=splits, notes=(*source.notes, *notes))
 
 
-def _repeats_are_the_data(inputs: np.ndarray, columns: np.ndarray, targets: Targets) -> bool:
+def _repeats_are_the_data(inputs: np.ndarray, columns: Examples, targets: Targets) -> bool:
     """As in a truth table, or a survey with more answers than there are ways to answer."""
     distinct = inputs.max() + 1
     if distinct < _TOO_FEW_TO_SPLIT or distinct <= len(targets.classes):
         return True
     if len(inputs) < _OFTEN * distinct:
         return False
-    examples = columns[np.unique(inputs, return_index=True)[1]].reshape(distinct, -1)
-    return distinct <= _FEW_DISTINCT or math.prod(len(np.unique(each)) for each in examples.T) <= len(inputs)
+
+    def are_few_ways(rows: np.ndarray) -> bool:
+        return math.prod(len(np.unique(each)) for each in columns[rows].reshape(len(rows), -1).T) <= len(
+            inputs
+        )
+
+    firsts = np.unique(inputs, return_index=True)[1]
+    # A few examples mostly settle it, and then no more of a large file are read.
+    return distinct <= _FEW_DISTINCT or (are_few_ways(firsts[:100]) and are_few_ways(firsts))
 
 
-def _comparable(source: Source) -> np.ndarray:
+def _comparable(source: Source) -> Examples:
     """The inputs as numbers. Equal readings at different times are not copies."""
     if not isinstance(source.inputs, dict):
         return source.inputs
@@ -135,9 +143,11 @@ def _comparable(source: Source) -> np.ndarray:
     return np.column_stack([pd.factorize(column)[0] for column in columns])
 
 
-def _same(examples: np.ndarray) -> np.ndarray:
+def _same(examples: Examples) -> np.ndarray:
     """A number from 0 for each example, shared by those that are equal."""
-    return pd.factorize(np.array([hash(example.tobytes()) for example in examples]))[0]
+    return pd.factorize(
+        np.array([hash(example.tobytes()) for piece in pieces(examples) for example in piece])
+    )[0]
 
 
 def _one_holds_most(groups: np.ndarray) -> bool:

@@ -44,7 +44,7 @@ def encode_array(raw: Any, shape: tuple[int, ...], byte_pixels: bool) -> np.ndar
 
     array = _as_batch(raw, shape)
     check_numbers(array, "inputs")
-    inputs = as_inputs(array, "inputs")
+    inputs = as_inputs(array, "inputs")[:]
     if byte_pixels and inputs.dtype != np.uint8 and not 1 < (largest := np.abs(inputs).max()) < 2 * 255:
         raise UsageError(
             f"The model was trained on pixels from 0 to 255, and these reach {largest:g}. Rescale them."

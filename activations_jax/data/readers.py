@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from activations_jax.data.arrays import read_npz
+from activations_jax.data.arrays import holds_arrays, read_arrays
 from activations_jax.data.data_settings import PUBLISHED, DataSettings
 from activations_jax.data.images.class_folders import read_folder
 from activations_jax.data.names import visible
@@ -32,7 +32,7 @@ def read(settings: DataSettings) -> Source:
     if name.startswith("tfds:"):
         return read_prepared(settings)
     if name == "file" and not settings.path:
-        raise UsageError("data.name=file needs data.path: a table, an .npz, or a folder.")
+        raise UsageError("data.name=file needs data.path: a table, arrays, or a folder.")
     if not settings.path:
         return _read_downloaded(name)
     path = Path(settings.path).expanduser()
@@ -42,7 +42,7 @@ def read(settings: DataSettings) -> Source:
         if name == "file":
             return _read_own(path, settings)
         if path.suffix.lower() == ".npz":  # as Keras keeps MNIST
-            return dataclasses.replace(read_npz(path), task="classification")
+            return dataclasses.replace(read_arrays(path), task="classification")
         return read_published(name, path)
     except OSError as error:
         raise UsageError(f"{error.filename or path} cannot be read: {error.strerror or error}.") from error
@@ -58,9 +58,11 @@ def _read_downloaded(name: str) -> Source:
 
 
 def _read_own(path: Path, settings: DataSettings) -> Source:
+    if holds_arrays(path) and not (path.is_dir() and settings.target):
+        return read_arrays(path)
     if path.is_dir():
         # A train.txt beside folders of images lists those images.
         may_be_tables = settings.target or not any(entry.is_dir() for entry in visible(path))
         if not (may_be_tables and tables_among(visible(path))):
             return read_folder(path, settings)
-    return read_npz(path) if path.suffix.lower() == ".npz" else read_table(path, settings)
+    return read_table(path, settings)

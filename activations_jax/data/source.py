@@ -5,6 +5,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from activations_jax.data.rows import Examples
+
 # How a column is read. A code is a category that may be written as a number. The last three are dates.
 Kind = Literal["number", "category", "code", "date", "day first", "month first"]
 
@@ -46,7 +48,7 @@ class Source:
     """All examples in one run of rows. `splits` holds the rows of each split that the source has itself."""
 
     origin: str  # names the source in error messages
-    inputs: np.ndarray | Columns
+    inputs: Examples | Columns
     labels: np.ndarray
     splits: dict[str, np.ndarray]
     task: str = "auto"  # set where the source leaves no doubt

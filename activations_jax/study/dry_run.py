@@ -72,7 +72,7 @@ def _time(candidate: Candidate, size: int) -> tuple[float, float]:
     steps, seconds_a_step, began = 1, math.inf, time.perf_counter()
     while time.perf_counter() - began < SECONDS_TIMED:
         started = time.perf_counter()
-        state = programs.train(state, batches[:steps], 0)
+        state, _ = next(programs.train(state, batches[:steps], 0))
         seconds_a_step = min(seconds_a_step, (time.perf_counter() - started) / steps)
         steps = min(4 * steps, len(batches))
     with timed("validation"):

@@ -21,6 +21,7 @@ AMENDMENTS = {
     "resized": "a model with gated units is resized",
     "alpha_dropout": "SELU gets alpha dropout",
     "formula_gradients": "a formula's gradient leaves out the branch not taken",
+    "rounded_products": "an accelerator computed float32's products in a narrower type",
 }
 
 # A change of these makes no finished run stale. The data's checksum stands in for its path and its splits.

@@ -28,7 +28,9 @@ def migrate(saved: dict[str, Any], runs: pd.DataFrame) -> Record:
         command += "" if optimizer["tuning_seeds"] else " --config.optimizer.tuning_seeds=0"
     # The scale meant something else in such a model, and tuning may now try this very one.
     is_amended = scale != 1 and (config.model.norm == "batch" or config.model.name not in BUILT_IN)
-    amendments = ("start_scale",) if is_amended else ()
+    amendments: tuple[str, ...] = ("start_scale",) if is_amended else ()
+    if saved["devices"]["platform"] != "cpu" and config.train.precision == "float32":
+        amendments += ("rounded_products",)
     data, coding = saved["data"], saved["data"]["preprocessing"]
     runs = runs if "init_scale" in runs else runs.assign(init_scale=scale)
     return Record(

@@ -2,11 +2,24 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from activations_jax.errors import UsageError, require, require_choice
 from activations_jax.functions import Activation
 
 MOST_DRAWN = 30_000_000  # examples in an epoch, whose batches are drawn at once
+
+
+class Precision(NamedTuple):
+    dtype: str  # of a model's weights and layers as it computes
+    products: str  # as `jax.default_matmul_precision` names it
+
+
+PRECISIONS = {
+    "float32": Precision("float32", "highest"),
+    "tensorfloat32": Precision("float32", "high"),
+    "bfloat16": Precision("bfloat16", "default"),
+}
 
 
 @dataclass(frozen=True)
@@ -33,7 +46,7 @@ class TrainSettings:
             self.checkpoint_seconds >= 0, "train.checkpoint_seconds", self.checkpoint_seconds, "at least 0"
         )
         require(self.steps_per_epoch > 0, "train.steps_per_epoch", self.steps_per_epoch, "at least 1")
-        require_choice("train.precision", self.precision, ("float32", "bfloat16"))
+        require_choice("train.precision", self.precision, PRECISIONS)
         require_choice("train.select", self.select, ("best", "last"))
 
     def chosen(self, key: str, suitable: Sequence[str], task: str) -> str:

@@ -13,6 +13,7 @@ import numpy as np
 
 from activations_jax.data import Dataset, DataSettings, Preprocessing, Split
 from activations_jax.data.augment import flip_and_crop
+from activations_jax.data.rows import end_to_end
 from activations_jax.errors import UsageError
 from activations_jax.functions import Activation, get, identity
 from activations_jax.tasks.losses import OwnLoss, best_constant, sampled
@@ -78,7 +79,7 @@ class Supervised(Task):
             outputs=dataset.outputs,
             batch_size=batch_size,
             steps_per_epoch=rows // batch_size,  # the rest wait for another epoch's shuffle
-            data=jax.tree.map(lambda *parts: np.concatenate(parts), *splits),
+            data=jax.tree.map(lambda *parts: end_to_end(parts), *splits),
             checksum=dataset.checksum,
             notes=dataset.notes,
             decided={
@@ -123,6 +124,11 @@ class Supervised(Task):
         inputs, targets = _take(data, examples)
         return self.judge(self.readout.on_device(model, inputs), targets)
 
+    def excerpt(self, examples: np.ndarray) -> tuple[Split, np.ndarray]:
+        rows = examples.ravel()
+        places = np.arange(len(rows), dtype=np.int32).reshape(examples.shape)
+        return Split(self.data.inputs[rows], self.data.targets[rows]), places
+
     def score_constant(self, split: str) -> Scored:
         return Scored(*(values[self.examples(split)] for values in self._constant_scores))
 
@@ -135,7 +141,9 @@ class Supervised(Task):
     @functools.cached_property
     def _constant_scores(self) -> Scored:
         def judge(constant: Any, targets: Any) -> Scored:
-            return self.judge(jnp.broadcast_to(constant, (len(targets), self.outputs)), targets)
+            # A few at a time, since examples × classes may be more than the memory holds.
+            each = jax.lax.map(lambda y: self.judge(constant[None], y[None]), targets, batch_size=1024)
+            return Scored(*map(jnp.ravel, each))
 
         constant, targets = self.constant(), self.dataset.train.targets
         if self.metric.name == "loss" and self.loss_name in ("", "huber"):  # which have no closed form

@@ -40,7 +40,7 @@ class Task(abc.ABC):
     outputs: int
     batch_size: int
     steps_per_epoch: int
-    data: Any = ()  # a tree of arrays
+    data: Any = ()  # a tree of arrays, which may be mapped files
     checksum: str = ""  # of whatever the config does not pin down
     notes: tuple[str, ...] = ()  # for the report
     decided: Mapping[str, Any] = field(default_factory=dict)  # by dotted key, what `auto` turned out to mean
@@ -67,6 +67,10 @@ class Task(abc.ABC):
     @abc.abstractmethod
     def score_constant(self, split: str) -> Scored:
         """The same for the best prediction that ignores the input."""
+
+    def excerpt(self, examples: np.ndarray) -> tuple[Any, np.ndarray]:
+        """The part of `data` that these examples need, and the same examples as they lie in that part."""
+        return self.data, examples
 
     def in_users_units(self, scores: np.ndarray) -> np.ndarray:
         """Scores as they are kept, from the float32 ones that a device can hold."""
@@ -106,7 +110,7 @@ class Task(abc.ABC):
         def score(data: Any, examples: jax.Array) -> Scored:
             return jax.lax.map(lambda example: self.score(model, data, example[None]), examples)
 
-        return {split: Scored(*map(np.ravel, score(self.data, self.examples(split)))) for split in SPLITS}
+        return {split: Scored(*map(np.ravel, score(*self.excerpt(self.examples(split))))) for split in SPLITS}
 
     @property
     def output_shape(self) -> tuple[int, ...]:

@@ -60,7 +60,7 @@ def measure_capacity(model: nn.Module, task: Task, shapes: Variables) -> Capacit
         return task.loss(functools.partial(forward, variables), *arguments)
 
     examples, bits = task.batches(0, 0)[0, :batch], np.zeros(batch, np.uint32)
-    traced = jax.make_jaxpr(loss)(shapes, task.data, examples, bits)
+    traced = jax.make_jaxpr(loss)(shapes, *task.excerpt(examples), bits)
     products = list(_products(traced.jaxpr))
     # Weights come with gradients and two moments; a product's result, with an activation and gradients.
     weight_bytes = 4 * tree_bytes(shapes)
@@ -77,21 +77,21 @@ def measure_capacity(model: nn.Module, task: Task, shapes: Variables) -> Capacit
     return Capacity(runs, 1 if stepped else steps, evaluated * jax.device_count())
 
 
-def require_memory(weights: int, scratch: int, task: Task) -> None:
-    """Refuse a step that needs more bytes than a device has, naming what takes the most."""
-    data = tree_bytes(task.data)
-    if weights + scratch + data <= device_memory():
+def require_memory(weights: int, step: int, diagnostics: int, data: int, task: Task) -> None:
+    """Refuse a study that needs more bytes than a device has, naming what takes the most."""
+    needed = weights + max(step, diagnostics) + data
+    if needed <= device_memory():
         return
-    if data > max(weights, scratch):
-        fix = "data.train_size"
-    elif weights > scratch:
-        fix = "model.hidden, model.width or model.size"
+    if weights + step + data <= device_memory():
+        fix = "Set train.diagnostics=False"
+    elif weights > step:
+        fix = "Lower model.hidden, model.width or model.size"
     else:
-        fix = f"train.batch_size (now {task.batch_size})"
+        fix = f"Lower train.batch_size (now {task.batch_size})"
     raise UsageError(
-        f"Training needs {(weights + scratch + data) / 1e9:,.1f} GB on each device ({weights / 1e9:,.1f} for "
-        f"weights, {scratch / 1e9:,.1f} for a step, {data / 1e9:,.1f} for data), and a device has "
-        f"{device_memory() / 1e9:,.1f} GB. Lower {fix}."
+        f"Training needs {needed / 1e9:,.1f} GB on each device ({weights / 1e9:,.1f} for weights, "
+        f"{step / 1e9:,.1f} for a step or {diagnostics / 1e9:,.1f} for diagnostics, {data / 1e9:,.1f} for "
+        f"data), and a device has {device_memory() / 1e9:,.1f} GB. {fix}."
     )
 
 

@@ -65,11 +65,6 @@ def fetch(tree: Any) -> Any:
     return jax.tree.map(lambda x: np.array(x.addressable_data(0)).reshape(x.shape[1:]), tree)
 
 
-def first_copy(tree: Any) -> Any:
-    """Each replicated array as it lies on the first device, with a leading axis of 1."""
-    return jax.tree.map(lambda x: x.addressable_data(0), tree)
-
-
 def own_share(batch: jax.Array) -> jax.Array:
     """Inside pmap: this device's part of the global batch."""
     return batch.reshape(jax.device_count(), -1, *batch.shape[1:])[jax.lax.axis_index(AXIS)]

@@ -19,8 +19,7 @@ from activations_jax.analysis.sampling import curve, remembered
 from activations_jax.functions import Activation
 from activations_jax.models.activation_layer import Layer, learned_values
 from activations_jax.models.initializers import Variables, fixed_streams
-from activations_jax.training import devices
-from activations_jax.training.step import Learner, apply
+from activations_jax.training.step import Learner, apply, products_in
 
 MOST_EXAMPLES = 256
 MOST_PROBES = 10  # besides the one before training
@@ -34,14 +33,15 @@ QUANTILES, CURVE_POINTS = 33, 65
 class Probe:
     def __init__(self, learner: Learner, most_examples: int):
         self.learner, examples = learner, learner.task.examples("train")
-        self.examples = examples[_spread(len(examples), min(most_examples, MOST_EXAMPLES))]
+        self.excerpt = learner.task.excerpt(
+            examples[_spread(len(examples), min(most_examples, MOST_EXAMPLES))]
+        )
         self.epochs = np.unique(np.linspace(0, learner.train.epochs, MOST_PROBES + 1).round()).astype(int)
         self._layers: list[tuple[str, Activation, int]] = []
 
     def lower(self, variables: Variables) -> Any:
-        """For a group's variables, and the task's data with a leading axis of 1."""
-        data = devices.stacked_shapes(self.learner.task.data, 1)
-        return jax.jit(jax.vmap(self._measure, in_axes=(0, None))).lower(variables, data)
+        """For a group's variables, and the `excerpt`."""
+        return jax.jit(jax.vmap(self._measure, in_axes=(0, None, None))).lower(variables, *self.excerpt)
 
     def arrays(
         self, measured: Sequence[dict[str, np.ndarray]], run: int, epochs: int
@@ -68,7 +68,7 @@ class Probe:
             "curve_learned": learned.swapaxes(0, 1).astype(np.float32),
         }
 
-    def _measure(self, variables: Variables, data: Any) -> dict[str, jax.Array]:
+    def _measure(self, variables: Variables, data: Any, examples: jax.Array) -> dict[str, jax.Array]:
         module, precision = self.learner.module, self.learner.train.precision
 
         def loss(nudges: Variables) -> tuple[jax.Array, Variables]:
@@ -84,12 +84,12 @@ class Probe:
                 collections.update(changed)
                 return outputs
 
-            arguments = jax.tree.map(lambda x: x[0], data), jnp.asarray(self.examples)
-            return self.learner.task.probe(model, *arguments), collections
+            return self.learner.task.probe(model, data, examples), collections
 
         shapes = jax.eval_shape(loss, {})[1].get("perturbations", {})
         nudges = {"perturbations": jax.tree.map(jnp.zeros_like, shapes)}
-        gradients, collections = jax.grad(loss, has_aux=True)(nudges)
+        with products_in(precision):
+            gradients, collections = jax.grad(loss, has_aux=True)(nudges)
         seen, gradients = _by_tap(collections.get("taps", {})), _by_tap(gradients)
         # A layer inside nn.scan cannot report.
         taps = {f"tap{index}": layer for index, layer in enumerate(self._layers) if f"tap{index}" in seen}

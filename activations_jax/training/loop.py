@@ -110,11 +110,10 @@ def train(
         with timed("training", progress):
             by_seed = {seed: task.batches(seed, epoch) for seed in set(seeds)}
             batches = np.stack([by_seed[seed] for seed in seeds], axis=1)
-        for first in range(progress.step % task.steps_per_epoch, len(batches), programs.steps_per_call):
-            part = batches[first : first + programs.steps_per_call]
+        calls = programs.train(progress.state, batches[progress.step % task.steps_per_epoch :], progress.step)
+        while progress.step < (epoch + 1) * task.steps_per_epoch:
             with timed("training", progress):
-                progress.state = programs.train(progress.state, part, progress.step)
-            progress.step += len(part)
+                progress.state, progress.step = next(calls)
             if progress.step % task.steps_per_epoch == 0:
                 with timed("evaluation", progress):
                     weights = devices.fetch(progress.state.variables)

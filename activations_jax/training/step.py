@@ -3,6 +3,7 @@
 `programs.py` vmaps them over runs and pmaps them over devices, and `loop.py` feeds them.
 """
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -12,8 +13,9 @@ import jax.numpy as jnp
 import optax
 
 from activations_jax.models.activation_layer import LEARNED
-from activations_jax.models.initializers import Initializer, Variables
+from activations_jax.models.initializers import Initializer, Variables, as_key
 from activations_jax.tasks import Model, Scored, Task, TrainSettings
+from activations_jax.tasks.recipe import PRECISIONS
 from activations_jax.training import devices
 from activations_jax.training.global_batch import over_global_batch, random_bits, random_streams
 from activations_jax.training.optimizers import OptimizerSettings, in_units, make_optimizer
@@ -51,7 +53,7 @@ class Learner:
 
     def train_step(self, state: State, data: Any, batch: jax.Array, step: jax.Array) -> State:
         """One update on the global `batch`, of which this device takes its share."""
-        key = jax.random.fold_in(state.key, step)
+        key = jax.random.fold_in(as_key(state.key), step)
         bits = random_bits(key, devices.own_share(jnp.arange(len(batch), dtype=jnp.uint32)))
         parameters = state.variables["params"]
 
@@ -68,7 +70,8 @@ class Learner:
 
             return self.task.loss(model, data, devices.own_share(batch), bits), statistics
 
-        (loss, statistics), gradients = jax.value_and_grad(batch_loss, has_aux=True)(parameters)
+        with products_in(self.train.precision):
+            (loss, statistics), gradients = jax.value_and_grad(batch_loss, has_aux=True)(parameters)
         loss, gradients = devices.mean((loss, gradients))
 
         optimizer = in_units(make_optimizer(self.optimizer, state.rate, self.steps), self.initializer.units)
@@ -82,8 +85,14 @@ class Learner:
     def evaluation_step(self, variables: Variables, data: Any, examples: jax.Array) -> Scored:
         """The loss and the score of each example, gathered from all devices."""
         model = as_function(self.module, self.train.precision, variables)
-        scored = self.task.score(model, data, devices.own_share(examples))
+        with products_in(self.train.precision):
+            scored = self.task.score(model, data, devices.own_share(examples))
         return jax.lax.all_gather(Scored(*map(jnp.float32, scored)), devices.AXIS, tiled=True)
+
+
+def products_in(precision: str) -> AbstractContextManager:
+    """Left alone, an accelerator would round the factors of a float32 product to 10 or 7 bits."""
+    return jax.default_matmul_precision(PRECISIONS[precision].products)
 
 
 def as_function(module: nn.Module, precision: str, variables: Variables) -> Model:
@@ -99,10 +108,13 @@ def apply(
     Inputs and weights are cast to `precision`. Indices, statistics and learned activations are not.
     """
 
+    dtype = PRECISIONS[precision].dtype
+
     def cast(path: tuple, weights: jax.Array) -> jax.Array:
-        return weights if path[-1].key.startswith(LEARNED) else jnp.asarray(weights, precision)
+        return weights if path[-1].key.startswith(LEARNED) else jnp.asarray(weights, dtype)
 
     variables = {**variables, "params": jax.tree.map_with_path(cast, variables["params"])}
-    x = x.astype(precision) if jnp.issubdtype(x.dtype, jnp.floating) else x
-    outputs, changed = module.apply(variables, x, train, **options)
+    x = x.astype(dtype) if jnp.issubdtype(x.dtype, jnp.floating) else x
+    with products_in(precision):
+        outputs, changed = module.apply(variables, x, train, **options)
     return outputs.astype(jnp.float32), dict(changed)

@@ -127,8 +127,8 @@ def test_folders_without_classes_are_refused(tmp_path, load_file):
         load_file(tmp_path / "train")
 
 
-def test_too_large_for_memory(tmp_path, load_file):
-    with pytest.raises(UsageError, match=r"Set a smaller data\.image_size"):
+def test_too_large_for_the_disk(tmp_path, load_file):
+    with pytest.raises(UsageError, match=r"data\.image_size can lower, needs .* GB is free"):
         load_file(write(tmp_path, GREY), image_size=10**6)
 
 

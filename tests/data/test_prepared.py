@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from activations_jax.data import DataSettings, load
+from activations_jax.data import DataSettings, load, rows
 from activations_jax.data.published.download import import_tfds
 from activations_jax.errors import UsageError
 from tests.studies import run
@@ -22,8 +22,8 @@ def prepared(tmp_path_factory):
     """A folder of TFDS data sets. The class of image i is i % 3, and the validation split has no labels."""
     tfds = import_tfds()
 
-    def examples(rows, labelled=True):
-        for i in rows:
+    def examples(numbers, labelled=True):
+        for i in numbers:
             Image.fromarray(IMAGES[i]).save(png := io.BytesIO(), "PNG")
             yield (
                 i,
@@ -132,9 +132,11 @@ def test_a_namespace_never_reaches_tfds(monkeypatch):
         load(DataSettings("tfds:someone:3d_shapes"))
 
 
-def test_too_large_for_memory(prepared, little_memory):
-    with pytest.raises(UsageError, match=r"Set data\.name to a smaller data set"):
-        load(DataSettings("tfds:noise", str(prepared)))
+def test_a_large_set_is_decoded_into_a_file_and_gives_the_same_data(prepared, monkeypatch):
+    small = load(DataSettings("tfds:noise", str(prepared)))
+    monkeypatch.setattr(rows, "LARGE_BYTES", 0)
+    large = load(DataSettings("tfds:noise", str(prepared)))
+    assert isinstance(large.train.inputs, rows.Rows) and large.checksum == small.checksum
 
 
 def test_a_prepared_set_trains_without_tensorflow(prepared, tmp_path):

@@ -84,7 +84,14 @@ own_rule.defvjp(lambda x: (jnp.sin(x), x), lambda x, change: (change * jnp.cos(x
 
 @pytest.mark.parametrize(
     "activation",
-    ["gcu", "snake", "swiglu", "x*cos(learn(2)*x)", aj.define(lambda x: x * aj.gcu(2 * x)), aj.define(own_rule)],
+    [
+        "gcu",
+        "snake",
+        "swiglu",
+        "x*cos(learn(2)*x)",
+        aj.define(lambda x: x * aj.gcu(2 * x)),
+        aj.define(own_rule),
+    ],
     ids=str,
 )
 def test_any_activation_serves_any_order_of_forward_and_reverse_mode(activation):

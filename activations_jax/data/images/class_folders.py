@@ -29,7 +29,8 @@ def read_folder(root: Path, settings: DataSettings) -> Source:
             "Arrange it so, or set data.path to one file."
         )
 
-    images, notes = read_images([ImageFile(str(path), path) for path in paths], settings.image_size)
+    files = [ImageFile(str(path), path) for path in paths]
+    images, notes = read_images(files, settings.image_size, root, paths)
     used = set(paths)
     if skipped := [path.relative_to(root).as_posix() for path in _files(root) if path not in used]:
         notes.append(f"These files are not images in a class folder, and were left out: {listed(skipped)}.")

@@ -2,15 +2,19 @@
 
 import contextlib
 import io
+import json
+import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageOps
 
+from activations_jax.data.cache import cached, require_disk
 from activations_jax.data.memory_guard import require_memory
+from activations_jax.data.rows import Examples, is_large, left_on_disk
 from activations_jax.errors import UsageError
 
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
@@ -25,26 +29,36 @@ _ORIENTATION = 0x0112  # the EXIF tag; from 5 on, the image is stored on its sid
 
 class ImageFile(NamedTuple):
     name: str  # for error messages
-    content: Path | bytes
+    content: Path | bytes | Callable[[], bytes]
 
 
-def read_images(files: Sequence[ImageFile], side: int) -> tuple[np.ndarray, list[str]]:
-    """An NHWC array in [0, 255], grey unless an image has colour, and notes on what was changed."""
-    width, height = (side, side) if side else _usual_size(files)
-    images = _allocate(len(files), (height, width, 1), np.dtype(np.uint8))
-    resized = 0
-    for i, file in enumerate(files):
-        pixels, was_resized = _decode(file, (width, height))
-        resized += was_resized
-        # Widen to colour or to floats only when an image needs it, which happens at most once for each.
-        channels, dtype = max(images.shape[3], pixels.shape[2]), np.result_type(images, pixels)
-        if (channels, dtype) != (images.shape[3], images.dtype):
-            narrow, images = images, _allocate(len(files), (height, width, channels), dtype)
-            images[:i] = narrow[:i]
-        images[i] = pixels
-    return images, [f"{resized:,} of {len(files):,} images were resized to {width} × {height}."] * bool(
-        resized
-    )
+def read_images(
+    files: Sequence[ImageFile], side: int, source: Path, stored: Iterable[Path]
+) -> tuple[Examples, list[str]]:
+    """An NHWC array in [0, 255], grey unless an image has colour, and notes on what was changed.
+
+    Many images are decoded only once for their `source`, until one of its `stored` files changes.
+    """
+    width, height = size = (side, side) if side else _usual_size(files)
+
+    def fill(folder: Path) -> None:
+        images, resized = _decode_all(files, size, folder)
+        assert isinstance(images, np.memmap)
+        images.flush()
+        (folder / "decoded.json").write_text(json.dumps([Path(str(images.filename)).name, resized]))
+
+    if is_large(len(files) * width * height * 3):
+        state = [
+            (str(path.relative_to(source)), (stat := path.stat()).st_size, stat.st_mtime_ns)
+            for path in stored
+        ]
+        folder = cached((source.resolve(), size), [len(files), *state], fill)
+        name, resized = json.loads((folder / "decoded.json").read_text())
+        images = np.load(folder / name, mmap_mode="r")
+    else:
+        images, resized = _decode_all(files, size, None)
+    note = f"{resized:,} of {len(files):,} images were resized to {width} × {height}."
+    return left_on_disk(images), [note] * bool(resized)
 
 
 def read_images_as(files: Sequence[ImageFile], shape: tuple[int, ...]) -> np.ndarray:
@@ -54,11 +68,35 @@ def read_images_as(files: Sequence[ImageFile], shape: tuple[int, ...]) -> np.nda
     return np.stack([np.broadcast_to(pixels, shape) for pixels in images])
 
 
-def _allocate(count: int, shape: tuple[int, int, int], dtype: np.dtype) -> np.ndarray:
-    what = f"{count:,} images of {shape[1]} × {shape[0]}"
-    # Twice, because the splits are copies.
-    require_memory(2 * count * int(np.prod(shape)) * dtype.itemsize, what, "Set a smaller data.image_size.")
-    return np.empty((count, *shape), dtype)
+def _decode_all(
+    files: Sequence[ImageFile], size: tuple[int, int], folder: Path | None
+) -> tuple[np.ndarray, int]:
+    """Into a file in `folder`, or else into memory. Also counts those that were resized."""
+    images, resized = _allocate((len(files), *size[::-1], 1), np.dtype(np.uint8), folder), 0
+    for i, file in enumerate(files):
+        pixels, was_resized = _decode(file, size)
+        resized += was_resized
+        # Widen to colour or to floats only when an image needs it, which happens at most once for each.
+        channels, dtype = max(images.shape[3], pixels.shape[2]), np.result_type(images, pixels)
+        if (channels, dtype) != (images.shape[3], images.dtype):
+            narrow, images = images, _allocate((*images.shape[:3], channels), dtype, folder)
+            images[:i] = narrow[:i]
+            if isinstance(narrow, np.memmap):
+                outgrown = Path(str(narrow.filename))
+                del narrow  # Windows keeps a file that is mapped
+                outgrown.unlink()
+        images[i] = pixels
+    return images, resized
+
+
+def _allocate(shape: tuple[int, ...], dtype: np.dtype, folder: Path | None) -> np.ndarray:
+    size = math.prod(shape) * dtype.itemsize
+    what = f"{shape[0]:,} images of {shape[2]} × {shape[1]}, a size that data.image_size can lower,"
+    if folder:
+        require_disk(size, what, folder)
+        return np.lib.format.open_memmap(folder / f"{shape[3]}_{dtype}.npy", "w+", dtype, shape)
+    require_memory(2 * size, what, "Free some.")  # twice, because the splits are copies
+    return np.empty(shape, dtype)
 
 
 def _usual_size(files: Sequence[ImageFile]) -> tuple[int, int]:
@@ -108,7 +146,8 @@ def _grey_or_rgb(image: Image.Image) -> Image.Image:
 
 @contextlib.contextmanager
 def _opened(file: ImageFile) -> Iterator[Image.Image]:
-    stream = file.content if isinstance(file.content, Path) else io.BytesIO(file.content)
+    content = file.content() if callable(file.content) else file.content
+    stream = content if isinstance(content, Path) else io.BytesIO(content)
     try:
         with Image.open(stream, formats=_FORMATS) as image:
             yield image

@@ -1,9 +1,11 @@
 """`tfds:NAME`: any image classification set of TensorFlow Datasets. Only preparing one needs TensorFlow."""
 
+import functools
 import importlib.util
 import re
 import struct
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +13,15 @@ import numpy as np
 
 from activations_jax.data.data_settings import DataSettings
 from activations_jax.data.images.decoding import ImageFile, read_images
-from activations_jax.data.memory_guard import require_memory
-from activations_jax.data.names import SPLIT_NAMES, listed
+from activations_jax.data.names import SPLIT_NAMES, listed, visible
 from activations_jax.data.published.download import import_tfds, tfds_folder
+from activations_jax.data.rows import is_large
 from activations_jax.data.source import Source, consecutive
 from activations_jax.errors import UsageError
 
 # TFDS would look a namespace, as in kaggle:name, up on a remote host.
 _LOCAL_NAME = re.compile(r"[^:]+(:\d+\.[\d*]+\.[\d*]+)?")
+_RECORDS_AT_ONCE = 1024
 
 
 def read_prepared(settings: DataSettings) -> Source:
@@ -30,8 +33,7 @@ def read_prepared(settings: DataSettings) -> Source:
     names = {SPLIT_NAMES[name]: name for name in info.splits if name in SPLIT_NAMES}
     if "train" not in names:
         raise UsageError(f"{origin} has no train split, only {listed(info.splits)}.")
-    stored = sum(info.splits[name].num_bytes for name in names.values())
-    require_memory(stored, origin, "Set data.name to a smaller data set, or a config with smaller images.")
+    is_kept = not is_large(sum(info.splits[name].num_bytes for name in names.values()))
 
     # The images stay encoded, so that they go the same way as those of a folder.
     decoders = {
@@ -39,25 +41,33 @@ def read_prepared(settings: DataSettings) -> Source:
         for name, feature in info.features.items()
         if isinstance(feature, tfds.features.Image)
     }
-    files, labels, sizes = [], [], {}
+
+    def parsed(record: bytes) -> dict[str, Any]:
+        return info.features.deserialize_example_np(record, decoders=decoders)
+
+    def image_in(read_again: Callable[[], bytes]) -> bytes:
+        return parsed(read_again())[image]
+
+    files, labels, sizes = list[ImageFile](), [], Counter[str]()
     for split, name in names.items():
+        count = 0
         try:
-            examples = [
-                info.features.deserialize_example_np(r, decoders=decoders) for r in _records(builder, name)
-            ]
+            for record, read_again in _records(builder, name):
+                count, example = count + 1, parsed(record)
+                if example[label] >= 0:  # sets with a secret test split label its examples -1
+                    sizes[split] += 1
+                    content = example[image] if is_kept else functools.partial(image_in, read_again)
+                    files.append(ImageFile(f"{origin}, {name} image {sizes[split]}", content))
+                    labels.append(example[label])
         except Exception as error:  # each file format has its own errors
             raise _damaged(builder, name, str(error)) from error
-        if len(examples) != info.splits[name].num_examples:
-            raise _damaged(builder, name, f"it has {len(examples):,} examples")
-        # Sets with a secret test split label its examples -1.
-        if examples := [example for example in examples if example[label] >= 0]:
-            sizes[split] = len(examples)
-        files += [ImageFile(f"{origin}, {name} image {i + 1}", e[image]) for i, e in enumerate(examples)]
-        labels += [example[label] for example in examples]
+        if count != info.splits[name].num_examples:
+            raise _damaged(builder, name, f"it has {count:,} examples")
     if "train" not in sizes:
         raise UsageError(f"{origin} has no labelled training example.")
 
-    images, notes = read_images(files, settings.image_size)
+    folder = Path(builder.data_dir)
+    images, notes = read_images(files, settings.image_size, folder, visible(folder))
     if unused := [name for name in info.splits if SPLIT_NAMES.get(name) not in sizes]:
         notes.append(f"These splits are not used: {listed(unused)}.")
     notes.insert(0, f"The data is {info.full_name} from TensorFlow Datasets.")
@@ -111,18 +121,27 @@ def _feature(info: Any, kind: type, chosen: str, origin: str) -> str:
     return candidates[0]
 
 
-def _records(builder: Any, split: str) -> Iterator[bytes]:
+def _records(builder: Any, split: str) -> Iterator[tuple[bytes, Callable[[], bytes]]]:
+    """Each one, and a way to read it again."""
     tfds = import_tfds()
     if builder.info.file_format in tfds.core.FileFormat.with_random_access():
         source = builder.as_data_source(split, deserialize_method=tfds.decode.DeserializeMethod.RAW_BYTES)
-        yield from source.__getitems__(range(len(source)))
+        for first in range(0, len(source), _RECORDS_AT_ONCE):
+            places = range(len(source))[first : first + _RECORDS_AT_ONCE]
+            for place, record in zip(places, source.__getitems__(places), strict=True):
+                yield record, functools.partial(source.__getitem__, place)
         return
     # TFDS reads its default format, TFRecord, only through TensorFlow: length, CRC, record, CRC.
     for path in builder.info.splits[split].filepaths:
         with Path(path).open("rb") as shard:
             while header := shard.read(12):
-                yield shard.read(struct.unpack("<QI", header)[0])
+                start, length = shard.tell(), struct.unpack("<QI", header)[0]
+                yield shard.read(length), functools.partial(_bytes_at, path, start, length)
                 shard.read(4)
+
+
+def _bytes_at(path: Any, start: int, length: int) -> bytes:
+    return np.fromfile(Path(path), np.uint8, length, offset=start).tobytes()
 
 
 def _damaged(builder: Any, split: str, cause: str) -> UsageError:

@@ -119,7 +119,7 @@ def draw_layers(layers: dict[str, Layers]) -> Drawing:
         "Layers over training",
         "Each block has a row for every activation layer, the first on top. Values are measured on a fixed "
         "probe batch at the chosen trial, and averaged over the seeds that had not diverged; grey has no "
-        "value. The gradient is the loss's, at the layer's input (root mean square). The spread is the width "
+        "value. The gradient is taken at the layer's input (root mean square). The spread is the width "
         "of the central 97% of the inputs.",
     )
 

@@ -44,7 +44,7 @@ def draw_learning_curves(comparison: Comparison) -> Drawing:
         for axes in panels[:, side]:
             scale_for_scores(axes, "y", np.concatenate(list(curves.values())), kind)
             axes.locator_params(axis="x", integer=True, nbins=5, min_n_ticks=1)
-            name_axes(axes, "epoch", title)
+            name_axes(axes, "epoch", title, ticks=0.62)
     _add_legends(panels)
     return Drawing(
         figure,
@@ -83,7 +83,7 @@ def draw_rate_and_time(comparison: Comparison) -> Drawing:
         axes.set_xticks(rates[:: 1 + len(rates) // 7])
         plain_ticks(axes, "x")
         scale_for_scores(axes, "y", means, metric)
-        name_axes(axes, "learning rate", _validation_label(metric))
+        name_axes(axes, "learning rate", _validation_label(metric), ticks=0.62)
 
     curves = {name: _scores(comparison, name, column, metric).mean(0) for name in comparison.names}
     for axes, name, line in _lines(comparison, panels[:, 1]):
@@ -110,7 +110,15 @@ def _validation_label(metric: Metric) -> str:
 
 def _panels(comparison: Comparison) -> tuple[Figure, np.ndarray]:
     rows = len(in_groups(comparison.names, comparison.baseline))
-    return grid(rows, 2, 2.5 if rows == 1 else 2.0, right=0.55 + room_for(comparison.names), top=0.15)
+    return grid(
+        rows,
+        2,
+        2.5 if rows == 1 else 2.0,
+        right=0.55 + room_for(comparison.names),
+        left=0.85,
+        top=0.15,
+        gap=(0.9, 0.7),
+    )
 
 
 def _lines(comparison: Comparison, column: np.ndarray) -> Iterator[tuple[Axes, str, dict[str, Any]]]:

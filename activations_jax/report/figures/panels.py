@@ -64,13 +64,16 @@ def grid(
     return figure, figure.subplots(rows, columns, squeeze=False, gridspec_kw=margins | spaces)
 
 
-def name_axes(axes: Axes, x: str = "", y: str = "", title: str = "") -> None:
-    """Labels at fixed places, which spares matplotlib from measuring every tick to place them."""
+def name_axes(axes: Axes, x: str = "", y: str = "", title: str = "", ticks: float = 0.48) -> None:
+    """Labels at fixed places, which spares matplotlib from measuring every tick to place them.
+
+    `ticks` is the inches left for those of the y axis.
+    """
     width, height = axes.bbox.width / axes.figure.dpi, axes.bbox.height / axes.figure.dpi
     axes.set_xlabel(x)
     axes.set_ylabel(y)
     axes.xaxis.set_label_coords(0.5, -0.28 / height)
-    axes.yaxis.set_label_coords(-0.48 / width, 0.5)
+    axes.yaxis.set_label_coords(-ticks / width, 0.5)
     axes.set_title(title, y=1)
 
 
