@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import jax
 
 from activations_jax.analysis import check_derivatives, check_notes, check_ranges
+from activations_jax.analysis.analysis_device import in_float64
 from activations_jax.analysis.check_subject import Fault, Subject
 from activations_jax.analysis.check_transforms import Transforms
 from activations_jax.analysis.sampling import what_it_raises
@@ -75,7 +76,7 @@ def check(spec: str | Activation | Callable[..., jax.Array]) -> CheckReport:
     }
     if not subject.parameters:
         del checks["parameter gradients"]
-    with jax.enable_x64(True):
+    with in_float64():
         outcomes = {name: _outcome(run) for name, run in checks.items()}
     report = CheckReport(activation.spec, outcomes, check_notes.notes(activation))
     if not report.passed:
@@ -85,7 +86,7 @@ def check(spec: str | Activation | Callable[..., jax.Array]) -> CheckReport:
 
 def derivative_fault(activation: Activation) -> Fault | None:
     """Where the first derivative is not that of the values, if the function can be run in float64 at all."""
-    with jax.enable_x64(True), contextlib.suppress(Exception):
+    with in_float64(), contextlib.suppress(Exception):
         return check_derivatives.first_derivative(Subject(activation, activation))
     return None
 

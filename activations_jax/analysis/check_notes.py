@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from activations_jax.analysis.analysis_device import on_analysis_device
 from activations_jax.analysis.landmarks import EVERYWHERE
 from activations_jax.analysis.sampling import curve
 from activations_jax.errors import UsageError
@@ -112,6 +113,7 @@ def _agree(values: np.ndarray, others: np.ndarray, x: np.ndarray) -> np.ndarray:
     return np.abs(values - others) < 1e-7 * np.abs(values) + 1e-13 * np.maximum(1, np.abs(x))
 
 
+@on_analysis_device()
 def _nan_elsewhere(activation: Activation, tree: Node) -> str | None:
     def stock(operation: Operation, *arguments: Node) -> Node:
         if operation.entry and len(arguments) == 1 and hasattr(jax.nn, operation.name):

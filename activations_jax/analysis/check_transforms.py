@@ -7,6 +7,7 @@ import chex
 import jax
 import numpy as np
 
+from activations_jax.analysis.analysis_device import analysis_devices
 from activations_jax.analysis.check_subject import Fault, Subject, cotangent
 
 Results = dict[str, np.ndarray]
@@ -18,7 +19,7 @@ class Transforms:
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
         # Not round numbers, where a compiler's rounding could tip a step the other way.
-        t = np.linspace(-4.013, 4.207, 32 * jax.local_device_count()).round(3).reshape(32, -1).T
+        t = np.linspace(-4.013, 4.207, 32 * len(analysis_devices())).round(3).reshape(32, -1).T
         self.t = t.reshape(-1, 8, 4) if subject.activation.elementwise else t[:, 19]
         self.inputs = np.array([subject.input_at(np.asarray(t)) for t in self.t])
 
@@ -39,7 +40,10 @@ class Transforms:
         return fault and fault._replace(message=f"{fault.message}. {hint}")
 
     def pmap(self) -> Fault | None:
-        return self._compare(jax.pmap(self._run)(self.inputs), self._jitted, "under pmap", "without it")
+        parallel = jax.pmap(
+            self._run, backend=analysis_devices()[0].platform
+        )  # pmap ignores the default device
+        return self._compare(parallel(self.inputs), self._jitted, "under pmap", "without it")
 
     def forward_mode(self) -> Fault | None:
         activation = self.subject.activation

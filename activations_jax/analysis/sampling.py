@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.typing import ArrayLike
 
+from activations_jax.analysis.analysis_device import in_float64
 from activations_jax.errors import UsageError
 from activations_jax.functions import Activation
 
@@ -57,7 +58,7 @@ def value_and_gradient(activation: Activation, x: np.ndarray) -> tuple[np.ndarra
     A function over an axis takes the rows of `x` as its vectors, and gets random signs in place of the ones.
     Either way the squares of the gradient add up to those of the Jacobian, on average.
     """
-    with jax.enable_x64(True):
+    with in_float64():
         value, gradient = _compiled(activation, x.shape)(x)
     return np.asarray(value), np.asarray(gradient)
 

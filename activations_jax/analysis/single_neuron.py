@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
+from activations_jax.analysis.analysis_device import on_analysis_device
 from activations_jax.analysis.sampling import tracing
 from activations_jax.errors import UsageError
 from activations_jax.functions import Activation, get
@@ -75,6 +76,6 @@ def fit_xor(spec: str | Activation, seed: int = 0) -> XorFit:
         weights, _ = jax.lax.fori_loop(0, STEPS, step, (weights, optimizer.init(weights)))
         return weights, neurons(weights)
 
-    with tracing(activation):
+    with on_analysis_device(), tracing(activation):
         weights, outputs = train(np.random.default_rng(seed).standard_normal((STARTS, 3), np.float32))
     return XorFit(activation, np.asarray(weights), np.asarray(outputs))
