@@ -6,7 +6,6 @@ Only means over stretches of them are kept.
 
 import contextlib
 import math
-from collections.abc import Iterator
 from typing import Any
 
 import flax.linen as nn
@@ -14,6 +13,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from activations_jax.analysis.analysis_device import in_float64
 from activations_jax.functions import Activation, get
 from activations_jax.models.build import LayerMaker, ModelName, users_model
 from activations_jax.models.initializers import Variables, fixed_streams, seed_key
@@ -40,7 +40,7 @@ def of_activation(activation: Activation) -> Fingerprint:
         )
         return [y, *jax.tree.leaves(pull_back(_weights(y))), *others]
 
-    with _exactly():
+    with in_float64():
         sampled = jax.jit(sample)(x.reshape(-1, 16))
     return _fingerprint([*(_means(each, STRETCHES) for each in sampled), learning(activation)])
 
@@ -65,7 +65,7 @@ def of_model(name: ModelName, one_input: np.ndarray, outputs: int) -> Fingerprin
             variables, x, False
         )
 
-    with _exactly():
+    with in_float64():
         starts = jax.device_get(jax.jit(lambda key: model.init(key, one_input, False))(seed_key(0)))
         try:
             sampled = jax.jit(sample)(*fixed_arguments(starts, one_input, np.float64))
@@ -77,7 +77,7 @@ def of_model(name: ModelName, one_input: np.ndarray, outputs: int) -> Fingerprin
 
 
 def of_task(task: Task) -> Fingerprint:
-    with _exactly():
+    with in_float64():
         return _fingerprint([_means(each, STRETCHES) for each in jax.tree.leaves(task.sample_code())])
 
 
@@ -102,12 +102,6 @@ def takes_indices(name: ModelName, shape: tuple[int, ...], outputs: int) -> bool
 
 def probed_model(name: ModelName, outputs: int) -> nn.Module:
     return users_model(name, LayerMaker(get(_PROBE)), outputs)
-
-
-@contextlib.contextmanager
-def _exactly() -> Iterator[None]:
-    with jax.enable_x64(True), jax.default_device("cpu"):
-        yield
 
 
 def fixed_arguments(starts: Variables, one_input: np.ndarray, dtype: type) -> tuple[Variables, np.ndarray]:
