@@ -3,11 +3,15 @@
 import functools
 import hashlib
 import http.server
+import io
+import shutil
+import tarfile
 import threading
 import types
 
 import numpy as np
 import pytest
+import requests
 
 from activations_jax.data import DataSettings, load
 from activations_jax.data.published import download
@@ -21,7 +25,7 @@ def publisher(tmp_path, small_mnist, monkeypatch):
     folder = tmp_path / "served"
     folder.mkdir()
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
-    server = http.server.HTTPServer(("127.0.0.1", 0), handler)
+    server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler)
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     url_info = download.import_tfds().download.checksums.UrlInfo
     files = {}
@@ -83,3 +87,52 @@ def test_tfds_has_checksums_for_the_files_that_are_read(name, small_mnist):
     expected = {f"cifar-{name[5:]}-binary.tar.gz"} if "cifar" in name else set(small_mnist[2])
     files = download.published_files(name).values()
     assert {info.filename for info in files if len(info.checksum) == 64} == expected
+
+
+@pytest.fixture
+def cifar(publisher, monkeypatch):
+    """The publisher serves a small CIFAR-100, which is one archive. This is the folder that it goes to."""
+    served = publisher.folder / "cifar-100-binary.tar.gz"
+    with tarfile.open(served, "w:gz") as archive:
+        for name, count in [("train.bin", 50), ("test.bin", 10)]:
+            records = np.random.default_rng(count).integers(0, 256, (count, 3074), np.uint8)
+            records[:, 1] = np.arange(count) % 2
+            member = tarfile.TarInfo(name)
+            member.size = records.size
+            archive.addfile(member, io.BytesIO(records.tobytes()))
+    content, url = served.read_bytes(), f"{publisher.urls[0].rpartition('/')[0]}/{served.name}"
+    url_info = download.import_tfds().download.checksums.UrlInfo
+    files = {url: url_info(len(content), hashlib.sha256(content).hexdigest(), served.name)}
+    monkeypatch.setattr(download, "published_files", lambda name: files)
+    return publisher.cache.with_name("cifar100")
+
+
+def midway(monkeypatch, action):
+    """Once, when a download has written a part of its file."""
+    real = requests.Response.iter_content
+
+    def iter_content(response, *args, **kwargs):
+        for count, block in enumerate(real(response, *args, **kwargs)):
+            if count == 8:
+                monkeypatch.setattr(requests.Response, "iter_content", real)
+                action()
+            yield block
+
+    monkeypatch.setattr(requests.Response, "iter_content", iter_content)
+
+
+@pytest.mark.parametrize("scratch_name", [None, ".k3x_9qzt"], ids=["this release", "an earlier one"])
+def test_what_a_killed_download_left_is_not_taken_for_the_data(cifar, tmp_path, monkeypatch, scratch_name):
+    midway(monkeypatch, lambda: shutil.copytree(cifar, tmp_path / "killed"))
+    whole = load(DataSettings("cifar100"))
+    shutil.rmtree(cifar)
+    [scratch] = (tmp_path / "killed").rename(cifar).iterdir()
+    assert list(scratch.rename(cifar / (scratch_name or scratch.name)).rglob("*.tar.gz"))
+    assert load(DataSettings("cifar100")).checksum == whole.checksum
+
+
+def test_two_downloads_at_once_both_get_the_data(cifar, monkeypatch):
+    second = []
+    midway(monkeypatch, lambda: second.append(load(DataSettings("cifar100"))))
+    assert load(DataSettings("cifar100")).checksum == second[0].checksum
+    assert [path.name for path in cifar.iterdir()] == ["cifar-100-binary.tar.gz"]

@@ -6,6 +6,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from activations_jax.data.published.locating import SCRATCH
 from activations_jax.errors import UsageError
 
 
@@ -36,7 +37,7 @@ def download(name: str, folder: Path) -> None:
     }
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder, prefix=".", ignore_cleanup_errors=True) as scratch:
+        with tempfile.TemporaryDirectory(dir=folder, prefix=SCRATCH, ignore_cleanup_errors=True) as scratch:
             manager = tfds.download.DownloadManager(
                 download_dir=scratch, url_infos=files, force_checksums_validation=True
             )

@@ -1,6 +1,7 @@
 """Finding a data set's files under a path, in folders or archives, gzipped or not."""
 
 import gzip
+import re
 import tarfile
 import zipfile
 import zlib
@@ -10,6 +11,9 @@ from typing import NamedTuple
 
 from activations_jax.errors import UsageError
 
+SCRATCH = ".unfinished-download-"
+# The folders of a download that is under way or was killed: ours, and those that TFDS makes.
+_UNFINISHED = re.compile(rf"{re.escape(SCRATCH)}.*|.*\.tmp\.[0-9a-f]{{32}}")
 _ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz")
 _DAMAGED = (OSError, EOFError, zlib.error, tarfile.TarError, zipfile.BadZipFile)
 
@@ -23,9 +27,8 @@ def candidates(name: str, wanted: tuple[str, ...], path: Path) -> Iterator[dict[
     """The wanted files of each folder under `path`, nearest first, and then those of each likely archive."""
     if _plain(path.name) in wanted:  # one of the files stands for its folder
         path = path.parent
-    below = (sorted(path.glob("/".join("*" * depth))) for depth in (1, 2, 3))
     archives = [path] if path.is_file() else []
-    for entries in below:
+    for entries in _levels(path):
         folders: dict[Path, dict[str, Path]] = {}
         for entry in entries:
             if _plain(entry.name) in wanted and entry.is_file():
@@ -42,6 +45,15 @@ def candidates(name: str, wanted: tuple[str, ...], path: Path) -> Iterator[dict[
         except _DAMAGED as error:
             raise damaged(archive, "it cannot be unpacked as a zip or tar archive") from error
         yield from members.values()
+
+
+def _levels(path: Path) -> Iterator[list[Path]]:
+    """What is in `path`, then what is one folder down, then two."""
+    entries = [path]
+    for _ in range(3):
+        below = (entry for folder in entries for entry in folder.glob("*"))
+        entries = sorted(entry for entry in below if not _UNFINISHED.fullmatch(entry.name))
+        yield entries
 
 
 def _members(archive: Path, wanted: tuple[str, ...]) -> Iterator[File]:
