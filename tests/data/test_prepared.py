@@ -4,6 +4,7 @@ import shutil
 import struct
 import sys
 import types
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -119,6 +120,20 @@ def test_preparing_asks_for_tensorflow(tmp_path, monkeypatch):
     monkeypatch.setattr(import_tfds(), "builder", lambda *args, **kwargs: unprepared)
     with pytest.raises(UsageError, match=r"Install activations_jax\[tensorflow\]"):
         load(DataSettings("tfds:noise", str(tmp_path)))
+
+
+def test_preparing_hides_the_gpu_first_and_needs_no_array_record(tmp_path, monkeypatch):
+    tfds, called = import_tfds(), mock.Mock()
+    called.builder.is_prepared.return_value = False
+    called.builder.download_and_prepare.side_effect = OSError("no network")
+    monkeypatch.setitem(sys.modules, "tensorflow", called.tensorflow)
+    monkeypatch.setattr(tfds, "builder", lambda *args, **kwargs: called.builder)
+    with pytest.raises(UsageError, match=r"Preparing tfds:noise in .* failed: no network"):
+        load(DataSettings("tfds:noise", str(tmp_path)))
+    assert called.mock_calls[-2:] == [
+        mock.call.tensorflow.config.set_visible_devices([], "GPU"),
+        mock.call.builder.download_and_prepare(download_config=mock.ANY, file_format="tfrecord"),
+    ]
 
 
 def test_an_unknown_name_is_refused(prepared):

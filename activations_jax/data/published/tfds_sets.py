@@ -1,7 +1,7 @@
 """`tfds:NAME`: any image classification set of TensorFlow Datasets. Only preparing one needs TensorFlow."""
 
+import contextlib
 import functools
-import importlib.util
 import re
 import struct
 from collections import Counter
@@ -93,19 +93,28 @@ def _builder(settings: DataSettings) -> Any:
         ) from error
     except Exception as error:  # a wrong config or version, or damaged metadata
         raise UsageError(f"{settings.name} cannot be opened in {folder}: {error}") from error
-    if builder.is_prepared():
-        return builder
-    if importlib.util.find_spec("tensorflow") is None:
-        raise UsageError(
-            f"{settings.name} is not prepared in {folder}, and preparing it needs TensorFlow. "
-            "Install activations_jax[tensorflow], or set data.path to a folder where it is prepared."
-        )
-    try:
-        config = tfds.download.DownloadConfig(try_download_gcs=False)
-        builder.download_and_prepare(download_config=config, file_format="array_record")
-    except Exception as error:  # each builder runs its own code
-        raise UsageError(f"Preparing {settings.name} in {folder} failed: {error}") from error
+    if not builder.is_prepared():
+        _prepare(builder, settings.name, folder)
     return builder
+
+
+def _prepare(builder: Any, origin: str, folder: Path) -> None:
+    try:
+        import tensorflow
+    except ImportError as error:
+        raise UsageError(
+            f"{origin} is not prepared in {folder}, and preparing it needs TensorFlow ({error}). "
+            "Install activations_jax[tensorflow], or set data.path to a folder where it is prepared."
+        ) from error
+    # TensorFlow would take nearly all of a GPU's memory. It refuses once the user's own code has started it.
+    with contextlib.suppress(RuntimeError):
+        tensorflow.config.set_visible_devices([], "GPU")
+    try:
+        config = import_tfds().download.DownloadConfig(try_download_gcs=False)
+        # TFDS installs ArrayRecord, its other format, only on Linux.
+        builder.download_and_prepare(download_config=config, file_format="tfrecord")
+    except Exception as error:  # each builder runs its own code
+        raise UsageError(f"Preparing {origin} in {folder} failed: {error}") from error
 
 
 def _feature(info: Any, kind: type, chosen: str, origin: str) -> str:
