@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from activations_jax.data import DataSettings, load
+from activations_jax.data.published.mnist_cifar import read_published
 from activations_jax.errors import UsageError
 
 
@@ -107,6 +108,29 @@ def test_cifar_unpacked_and_archived(tmp_path, name):
     write(tmp_path, {"cut.tar.gz": (tmp_path / archive).read_bytes()[:100_000]})
     with pytest.raises(UsageError, match=r"cut\.tar\.gz is truncated"):
         load(DataSettings(name, str(tmp_path / "cut.tar.gz")))
+
+
+def test_cifar100_is_read_as_its_authors_lay_it_out(tmp_path):
+    """https://www.cs.toronto.edu/~kriz/cifar.html, with the names that TFDS's Cifar100 builder unpacks.
+
+    A record is a coarse label, a fine label, and 1024 bytes each of red, green and blue, row by row.
+    """
+    files = {"coarse_label_names.txt": b"fish\n", "fine_label_names.txt": b"apple\n"}
+    fine = {"train": [37 * i % 100 for i in range(500)], "test": [91 * i % 100 for i in range(100)]}
+    for seed, (split, labels) in enumerate(fine.items()):
+        pixels = np.random.default_rng(seed).bytes
+        files[f"{split}.bin"] = b"".join(bytes([label // 5, label]) + pixels(3072) for label in labels)
+    write(tmp_path / "cifar-100-binary", files)
+    (tmp_path / "downloads").mkdir()
+    shutil.make_archive(tmp_path / "downloads/cifar-100-binary", "gztar", tmp_path, "cifar-100-binary")
+
+    source = read_published("cifar100", tmp_path / "downloads")
+    row, column, colour = np.indices((32, 32, 3))
+    for split, labels in fine.items():
+        assert source.labels[source.splits[split]].tolist() == labels
+        content = np.frombuffer(files[f"{split}.bin"], np.uint8)
+        expected = [content[3074 * i + 2 + 1024 * colour + 32 * row + column] for i in range(len(labels))]
+        np.testing.assert_array_equal(source.inputs[source.splits[split]], expected)
 
 
 @pytest.mark.parametrize("length", [0, 5 * 3073, 10 * 3073 - 1])
