@@ -196,16 +196,20 @@ class WorkFolder:
 
 @contextlib.contextmanager
 def locked(path: Path) -> Iterator[None]:
-    """The system releases the lock when its process dies, so a killed study leaves none behind."""
+    """The system releases the lock when its process dies, so a killed study leaves none behind.
+
+    Without flock the file itself is the lock, and only the host that made it can tell that it is stale.
+    """
     lock = FileLock(path / ".lock", timeout=0)
     try:
         path.mkdir(parents=True, exist_ok=True)
         lock.acquire()
     except Timeout:
         raise UsageError(
-            f"Another process is working in {path}. Wait for it, or give another --workdir."
+            f"Another process is working in {path}. Wait for it, or give another --workdir. "
+            f"If none is, on any host, a killed one has left its lock: delete {lock.lock_file}."
         ) from None
-    except (FileExistsError, NotADirectoryError, PermissionError) as error:
+    except OSError as error:
         raise UsageError(
             f"Cannot use {path} as a work folder: {error.strerror}. Give another --workdir."
         ) from None
