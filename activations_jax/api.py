@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from ml_collections import ConfigDict
 
+from activations_jax.data.memory_guard import refusing_exhaustion
 from activations_jax.functions import Activation, get
 from activations_jax.models.build import ModelName
 from activations_jax.report.report import Report, build_report, write_report
@@ -118,8 +119,8 @@ def run_study(
 
     Among several hosts, only the first gets the study; the others get None.
     """
-    runner = make_runner(config, workdir)
-    with contextlib.ExitStack() as until_done:
+    with refusing_exhaustion(), contextlib.ExitStack() as until_done:
+        runner = make_runner(config, workdir)
         runner.run(until_done)
         if not hosts.is_first():
             return None

@@ -101,9 +101,11 @@ def _run(arguments: argparse.Namespace) -> None:
     config = aj.load_config(arguments.config, arguments.overrides)
     if arguments.dry_run:
         from activations_jax.api import make_runner
+        from activations_jax.data.memory_guard import refusing_exhaustion
         from activations_jax.study.dry_run import dry_run
 
-        print(dry_run(make_runner(config, arguments.workdir)))
+        with refusing_exhaustion():
+            print(dry_run(make_runner(config, arguments.workdir)))
     elif study := aj.run_study(config, arguments.workdir):
         print(f"{study.report.text}\n\nReport: {study.report.path}")
 

@@ -14,8 +14,8 @@ import flax.linen as nn
 import jax
 import jax.extend.core
 import numpy as np
-import psutil
 
+from activations_jax.data.memory_guard import total_memory
 from activations_jax.errors import UsageError
 from activations_jax.models.initializers import Variables, fixed_streams
 from activations_jax.models.layers.feature_maps import on_cpu
@@ -101,9 +101,7 @@ def tree_bytes(tree: Any) -> int:
 
 def device_memory() -> int:
     statistics = jax.local_devices()[0].memory_stats()
-    return (
-        statistics["bytes_limit"] if statistics else psutil.virtual_memory().total // jax.local_device_count()
-    )
+    return statistics["bytes_limit"] if statistics else total_memory() // jax.local_device_count()
 
 
 def _products(jaxpr: jax.extend.core.Jaxpr) -> Iterator[Any]:
