@@ -6,11 +6,13 @@ from collections.abc import Sequence
 
 import activations_jax as aj
 from activations_jax.errors import UsageError
+from activations_jax.spelling import spell_out_what_cannot_be_printed
 
 SPEC = 'a name, a formula such as "x*cos(2*x)", or FILE.py:name'
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    spell_out_what_cannot_be_printed()
     parser = _parser()
     arguments, others = parser.parse_known_args(argv)
     try:

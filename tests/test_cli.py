@@ -1,4 +1,7 @@
+import contextlib
+import io
 import shlex
+import shutil
 import subprocess
 import sys
 
@@ -6,7 +9,7 @@ import pytest
 
 import activations_jax as aj
 from activations_jax.cli import main
-from tests.studies import arguments, assert_identical
+from tests.studies import FIXTURES, arguments, assert_identical
 
 
 @pytest.mark.parametrize(
@@ -108,6 +111,24 @@ def test_the_commands_about_one_function(tmp_path, monkeypatch, capsys):
         assert main(words.split()) == status
         assert printed in capsys.readouterr().out
     assert (tmp_path / "curves.svg").exists() and (tmp_path / "regions.png").exists()
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "ascii"])
+def test_commands_print_to_a_stream_that_lacks_their_characters(tmp_path, monkeypatch, encoding):
+    folder = shutil.copytree(FIXTURES / "format_1", tmp_path / "結果")
+    monkeypatch.setattr("activations_jax.report.report.Report.write", lambda *_: None)  # drawing is slow
+    for words, status, printed in [
+        (["list"], 0, "x*cos(x)"),
+        (["describe", "relu"], 0, "are sought for |x| <= "),
+        (["describe", "tanh"], 0, "sigmaw"),
+        (["report", str(folder)], 0, "baseline"),
+        (["report", str(folder / "absent")], 2, r"\u7d50\u679c"),
+    ]:
+        stream = io.TextIOWrapper(io.BytesIO(), encoding, write_through=True)
+        with contextlib.redirect_stdout(stream), contextlib.redirect_stderr(stream):
+            assert main(words) == status
+        text = stream.buffer.getvalue().decode(encoding)
+        assert printed in text and (status or "\\u" not in text)
 
 
 def test_importing_loads_only_the_functions_and_starts_no_backend():
