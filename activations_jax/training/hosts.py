@@ -10,6 +10,8 @@ from jax.experimental.multihost_utils import broadcast_one_to_all
 
 from activations_jax.errors import UsageError
 
+PIECE_BYTES = 2**26
+
 
 def join(coordinator: str | None, processes: int | None, process_id: int | None) -> None:
     """Join the hosts named, or with none named, the cluster that JAX detects (Slurm, a TPU pod)."""
@@ -37,22 +39,42 @@ def is_first() -> bool:
 
 
 def from_first(work: Callable[[], Any]) -> Any:
-    """Do `work` on the first host. Every host gets its UsageError, or its result with lists for tuples."""
+    """Do `work` on the first host. Every host gets its UsageError or OSError, or its result.
+
+    The others get lists for its tuples.
+    """
     if jax.process_count() == 1:
         return work()
-    content = np.zeros(0, np.uint8)
     if is_first():
         try:
-            answer = {"result": _with_lists(work())}
-        except UsageError as error:
-            answer = {"error": str(error)}
-        content = np.frombuffer(msgpack_serialize(answer), np.uint8)
-    size = int(broadcast_one_to_all(np.uint32(content.size)))
-    content = broadcast_one_to_all(content if is_first() else np.zeros(size, np.uint8))
-    answer = msgpack_restore(np.asarray(content, np.uint8).tobytes())
+            result = work()
+        except (UsageError, OSError) as error:
+            _send({"error": str(error), "is_usage": isinstance(error, UsageError)})
+            raise
+        _send({"result": _with_lists(result)})
+        return result
+    answer = _receive()
     if "error" in answer:
-        raise UsageError(answer["error"])
+        raise (UsageError if answer["is_usage"] else OSError)(answer["error"])
     return answer["result"]
+
+
+def _send(answer: dict[str, Any]) -> None:
+    """In pieces, the last one short. A checkpoint may outgrow a device, and its size JAX's integers."""
+    content = np.frombuffer(msgpack_serialize(answer), np.uint8)
+    for first in range(0, content.size + 1, PIECE_BYTES):
+        piece = content[first : first + PIECE_BYTES]
+        broadcast_one_to_all(np.int32(piece.size))
+        if piece.size:
+            broadcast_one_to_all(piece)
+
+
+def _receive() -> dict[str, Any]:
+    content, size = bytearray(), PIECE_BYTES
+    while size == PIECE_BYTES:
+        if size := int(broadcast_one_to_all(np.int32(0))):
+            content += np.asarray(broadcast_one_to_all(np.zeros(size, np.uint8)), np.uint8).data
+    return msgpack_restore(content)  # type: ignore[arg-type]  # bytes would be one more copy
 
 
 def _with_lists(value: Any) -> Any:
