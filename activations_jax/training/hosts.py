@@ -1,5 +1,9 @@
 """Several hosts on one study. The first alone reads and writes the work folder, and tells the others."""
 
+import ipaddress
+import logging
+import re
+import socket
 from collections.abc import Callable
 from typing import Any
 
@@ -18,20 +22,42 @@ def join(coordinator: str | None, processes: int | None, process_id: int | None)
     named = [value is not None for value in (coordinator, processes, process_id)]
     if any(named) and not all(named):
         raise UsageError("Give --coordinator, --processes and --process-id together.")
+    if coordinator is not None and not re.fullmatch(r".+:\d+", coordinator):
+        raise UsageError(f"--coordinator is {coordinator!r}, and must be HOST:PORT.")
     if processes is not None and process_id not in range(processes):
         raise UsageError(f"--process-id is {process_id}, and must be from 0 to {processes - 1}.")
+    bind_address = _bind_address(coordinator) if coordinator and process_id == 0 else None
     try:
         jax.distributed.initialize(
             coordinator,
             processes,
             process_id,
             cluster_detection_method="deactivate" if coordinator else None,
-            coordinator_bind_address=coordinator,  # JAX would listen on every interface
+            coordinator_bind_address=bind_address,
         )
     except ValueError as error:
         raise UsageError(
             f"Cannot join a cluster: {error} Give --coordinator, --processes and --process-id."
         ) from error
+
+
+def _bind_address(coordinator: str) -> str | None:
+    """Where the first host listens: only at the address given, if the others mean the same one by it."""
+    host = coordinator.rpartition(":")[0].strip("[]")
+    try:
+        addresses = [ipaddress.ip_address(found[4][0]) for found in socket.getaddrinfo(host, None)]
+    except socket.gaierror as error:
+        raise UsageError(f"Cannot find {host}, which --coordinator names: {error.strerror}.") from error
+    # Debian and Ubuntu give a machine's own name the address 127.0.1.1, which no other machine can reach.
+    is_named = host.lower() not in ("localhost", *map(str, addresses))
+    if is_named and any(address.is_loopback for address in addresses):
+        logging.getLogger(__name__).warning(
+            "Listening on every interface, since %s is a loopback address here. "
+            "To listen on one, give its IP address as --coordinator.",
+            host,
+        )
+        return None  # JAX's default
+    return coordinator
 
 
 def is_first() -> bool:
