@@ -13,13 +13,14 @@ from ml_collections import ConfigDict
 from activations_jax.data.memory_guard import refusing_exhaustion
 from activations_jax.functions import Activation, get
 from activations_jax.models.build import ModelName
-from activations_jax.report.report import Report, build_report, write_report
+from activations_jax.report.report import Report, build_report
 from activations_jax.study.config import resolve
 from activations_jax.study.config_files import load_config
 from activations_jax.study.given_runs import find_activation
 from activations_jax.study.plan import make_plan
 from activations_jax.study.results import load_results
 from activations_jax.study.runner import Runner, use_compilation_cache
+from activations_jax.study.storage import IF_FULL
 from activations_jax.study.trained import TrainedModel, find_run, load_model
 from activations_jax.study.trials import best_activation, rows_of, run_keys
 from activations_jax.training import hosts
@@ -126,7 +127,7 @@ def run_study(
             return None
         study = Study(runner.workdir)
         if report:
-            study.report = write_report(runner.workdir)
+            study.report.write(runner.workdir, f"The runs are saved. {IF_FULL}")
         return study
 
 

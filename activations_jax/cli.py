@@ -25,9 +25,16 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"error: {error}", file=sys.stderr)
         return 2
     except (OSError, KeyboardInterrupt) as error:
-        resume = " The same command carries on from the last checkpoint." * (arguments.command is _run)
-        print(f"Stopped: {str(error) or 'interrupted'}.{resume}", file=sys.stderr)
-        return 1 if isinstance(error, OSError) else 130
+        failed = isinstance(error, OSError)
+        advice = _how_to_resume(failed) if arguments.command is _run else []
+        print(f"Stopped: {str(error) or 'interrupted'}.", *advice, file=sys.stderr)
+        return 1 if failed else 130
+
+
+def _how_to_resume(failed: bool) -> list[str]:
+    from activations_jax.study.storage import IF_FULL
+
+    return ["The same command carries on from the last checkpoint.", *[IF_FULL] * failed]
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -115,7 +115,7 @@ class Report:
     def __repr__(self) -> str:
         return self.text
 
-    def write(self, folder: Path) -> None:
+    def write(self, folder: Path, fix: str = "Name another folder with --out.") -> None:
         from activations_jax.report.style import render
 
         try:
@@ -129,9 +129,7 @@ class Report:
             for stem, figure in self.figures.items():
                 write_atomically(folder / "figures" / f"{stem}.pdf", render(figure, "pdf"))
         except OSError as error:
-            raise UsageError(
-                f"Cannot write the report in {folder}: {error.strerror}. Name another folder with --out."
-            ) from error
+            raise UsageError(f"Cannot write the report in {folder}: {error.strerror}. {fix}") from error
         self.path = folder / "report.html"
 
 

@@ -15,6 +15,7 @@ import pandas as pd
 
 from activations_jax.errors import UsageError
 
+IF_FULL = "If the disk is full, make room, or move the work folder and give its new place as --workdir."
 # Text that a reader would take for a formula, a number, a date, a truth value or a missing value.
 # It is written after an apostrophe, the spreadsheets' mark for text.
 _MISREAD = re.compile(

@@ -27,7 +27,9 @@ def save(folder: Path, step: int, arrays: Arrays) -> None:
         try:
             thread.submit(_checkpointer().save, target, content, force=True).result()
         except ValueError as error:  # which is how TensorStore reports a full disk
-            raise OSError(f"Cannot write {target}: {str(error).splitlines()[0][:200]}") from error
+            # Its message is "step: step: cause [details]".
+            cause = re.split(r" \[\w+[=\[]", str(error))[0].rpartition(": ")[2]
+            raise OSError(f"Cannot write {target}: {cause}") from error
     kept = [path for path in _saved(folder) if int(path.name) <= step][:KEPT]
     for path in set(folder.iterdir()) - set(kept):
         shutil.rmtree(path)

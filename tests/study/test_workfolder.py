@@ -99,8 +99,20 @@ def test_a_full_disk_loses_nothing(tmp_path, monkeypatch, capsys, failing_write)
     with monkeypatch.context() as patch:
         patch.setattr("activations_jax.study.storage.os.fsync", fsync)
         assert cli.main(arguments(tmp_path / "stopped")) == 1
-    assert "No space left on device. The same command carries on" in capsys.readouterr().err
+    message = capsys.readouterr().err
+    assert "No space left on device. The same command carries on" in message and "--workdir" in message
     assert_identical(run(tmp_path / "whole").workdir, run(tmp_path / "stopped").workdir)
+
+
+def test_a_disk_that_fills_at_the_report_names_an_option_that_run_has(tmp_path, monkeypatch, capsys):
+    def write_table(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("activations_jax.report.report.write_table", write_table)
+    assert cli.main(arguments(tmp_path)) == 2
+    message = capsys.readouterr().err
+    assert "The runs are saved" in message and "--workdir" in message and "--out" not in message
+    assert len(aj.load_study(tmp_path).runs) == 2
 
 
 def cut_short(path):

@@ -31,6 +31,23 @@ def test_a_damaged_checkpoint_falls_back_to_the_one_before(folder, damage):
     assert {path.name for path in folder.iterdir()} == {"10", "12"}
 
 
+@pytest.mark.parametrize("room", [0, 100_000], ids=["at once", "midway"])
+def test_a_full_disk_loses_no_checkpoint(folder, room):
+    resource = pytest.importorskip("resource")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)  # which fails TensorStore's writes as well as Python's
+    with pytest.raises(OSError, match="too large"):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+        try:
+            checkpoints.save(folder, 20, state(20))
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert {path.name for path in folder.iterdir() if path.name.isdigit()} == {"10", "15"}
+    np.testing.assert_equal(checkpoints.restore(folder), state(15))
+    checkpoints.save(folder, 20, state(20))
+    np.testing.assert_equal(checkpoints.restore(folder), state(20))
+    assert {path.name for path in folder.iterdir()} == {"15", "20"}
+
+
 @pytest.mark.parametrize(
     "error",
     [MemoryError("no memory"), PermissionError(13, "denied"), ValueError("RESOURCE_EXHAUSTED: no memory")],
