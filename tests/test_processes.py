@@ -1,5 +1,6 @@
 """Real processes: other device counts, several hosts, and kills."""
 
+import functools
 import os
 import random
 import socket
@@ -61,19 +62,18 @@ def test_one_device_agrees_with_four(tmp_path, model):
     assert_same_losses(tmp_path / "one", tmp_path / "four")
 
 
-def test_two_hosts_agree_with_one_and_resume_after_a_kill(tmp_path):
-    def hosts():
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            cluster = [f"--coordinator=127.0.0.1:{free.getsockname()[1]}", "--processes=2"]
-        # The second host is given a folder of its own, to show that it needs none and writes none.
-        return [
-            launch(
-                [*arguments(folder, train__checkpoint_seconds=0, **TEN_STEPS), *cluster, f"--process-id={n}"],
-                2,
-            )
-            for n, folder in enumerate([tmp_path / "two", tmp_path / "unused"])
-        ]
+def two_hosts(tmp_path, **changes):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        cluster = [f"--coordinator=127.0.0.1:{free.getsockname()[1]}", "--processes=2"]
+    # The second host is given a folder of its own, to show that it needs none and writes none.
+    return [
+        launch([*arguments(folder, **changes), *cluster, f"--process-id={n}"], 2)
+        for n, folder in enumerate([tmp_path / "two", tmp_path / "unused"])
+    ]
 
+
+def test_two_hosts_agree_with_one_and_resume_after_a_kill(tmp_path):
+    hosts = functools.partial(two_hosts, tmp_path, train__checkpoint_seconds=0, **TEN_STEPS)
     first, second = hosts()
     wait_for(lambda: any(tmp_path.glob("two/checkpoints/unfinished/*/[34]")), first, second)
     kill(second, first)
@@ -82,6 +82,24 @@ def test_two_hosts_agree_with_one_and_resume_after_a_kill(tmp_path):
     assert aj.load_study(tmp_path / "two").info["devices"]["hosts"] == 2
     assert not (tmp_path / "unused").exists()
     assert_same_losses(tmp_path / "two", run(tmp_path / "one", **TEN_STEPS).workdir)
+
+
+def test_sigterm_to_one_host_stops_both_with_a_checkpoint(tmp_path):
+    first, second = two_hosts(tmp_path, train__epochs=100_000, train__checkpoint_seconds=1)
+
+    def steps():
+        return [int(path.name) for path in tmp_path.glob("two/checkpoints/*/*/*") if path.name.isdigit()]
+
+    wait_for(steps, first, second)
+    before = max(steps())
+    second.terminate()  # the host that writes nothing
+    try:
+        outputs = [process.communicate(timeout=100)[0] for process in (first, second)]
+    finally:
+        first.kill()
+        second.kill()
+    assert (first.returncode, second.returncode) == (143, 143), outputs
+    assert max(steps()) > before
 
 
 def test_killed_at_random_moments_a_study_ends_as_if_left_alone(tmp_path):

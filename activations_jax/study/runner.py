@@ -5,7 +5,7 @@ import itertools
 import logging
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import jax
@@ -23,6 +23,7 @@ from activations_jax.training import checkpoints, hosts
 from activations_jax.training.loop import Cutoff, Progress, Stopwatch, train
 from activations_jax.training.outcomes import outcomes
 from activations_jax.training.programs import Programs
+from activations_jax.training.termination import Terminated, Termination
 
 CACHE_BYTES = 2**30
 
@@ -35,9 +36,11 @@ class Runner:
         self.workdir = workdir or Path("runs") / default_folder_name(self.record)
         self.folder: WorkFolder
         self.schedule: Schedule
+        self.termination: Termination
 
     def run(self, until_done: contextlib.ExitStack) -> None:
-        """The folder stays locked until the caller closes `until_done`."""
+        """The folder stays locked, and SIGTERM is put off, until the caller closes `until_done`."""
+        self.termination = until_done.enter_context(Termination())
         sizes, expected = hosts.from_first(lambda: self._open(until_done))
         with _progress_bar(sum(expected.values())) as bar:
             for spec in self.plan.candidates:
@@ -73,6 +76,8 @@ class Runner:
             keys, cutoff = hosts.from_first(lambda: self.schedule.next_stage(spec))
             if not keys:
                 return
+            if any(hosts.on_any(self.termination.asked)):
+                raise Terminated
             keys, cutoff = [RunKey(*key) for key in keys], cutoff and Cutoff(*cutoff)
             started = time.time()
             if programs is None:
@@ -99,19 +104,27 @@ class Runner:
         before, last_saved = bar.n, time.monotonic()
         for _ in train(programs, seeds, progress, cutoff, self.timed):
             bar.update(before + len(keys) * progress.step / learner.steps - bar.n)
-            if hosts.is_first() and time.monotonic() - last_saved >= learner.train.checkpoint_seconds:
-                with self.timed("saving"):
-                    checkpoints.save(
+            is_due = time.monotonic() - last_saved >= learner.train.checkpoint_seconds
+            is_due, must_stop = hosts.on_any(is_due, self.termination.asked)
+            if is_due or must_stop:
+                self._save(
+                    lambda: checkpoints.save(
                         self.folder.checkpoints(group, cutoff), progress.step, progress.to_arrays()
                     )
+                )
                 last_saved = time.monotonic()
+            if must_stop:
+                raise Terminated
         bar.update(before + len(keys) - bar.n)
 
         with self.timed("evaluation"):
             results = outcomes(programs, progress, cutoff, len(keys))
-        if hosts.is_first():
-            with self.timed("saving"):
-                self.folder.add(keys, results)
+        self._save(lambda: self.folder.add(keys, results))
+
+    def _save(self, write: Callable[[], None]) -> None:
+        """The other hosts wait for the first, so that a full disk stops them too."""
+        with self.timed("saving"):
+            hosts.from_first(write)
 
 
 def use_compilation_cache() -> None:

@@ -10,7 +10,7 @@ from typing import Any
 import jax
 import numpy as np
 from flax.serialization import msgpack_restore, msgpack_serialize
-from jax.experimental.multihost_utils import broadcast_one_to_all
+from jax.experimental.multihost_utils import broadcast_one_to_all, process_allgather
 
 from activations_jax.errors import UsageError
 
@@ -27,6 +27,8 @@ def join(coordinator: str | None, processes: int | None, process_id: int | None)
     if processes is not None and process_id not in range(processes):
         raise UsageError(f"--process-id is {process_id}, and must be from 0 to {processes - 1}.")
     bind_address = _bind_address(coordinator) if coordinator and process_id == 0 else None
+    # That service would swallow a SIGTERM that comes before the study listens for it.
+    jax.config.update("jax_enable_preemption_service", False)
     try:
         jax.distributed.initialize(
             coordinator,
@@ -62,6 +64,13 @@ def _bind_address(coordinator: str) -> str | None:
 
 def is_first() -> bool:
     return jax.process_index() == 0
+
+
+def on_any(*conditions: bool) -> list[bool]:
+    """Whether each holds on any host. All hosts must ask at the same point, and so all act alike."""
+    if jax.process_count() == 1:
+        return list(conditions)
+    return process_allgather(np.array(conditions, np.int32)).any(axis=0).tolist()
 
 
 def from_first(work: Callable[[], Any]) -> Any:

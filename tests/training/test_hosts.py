@@ -66,6 +66,7 @@ def listens_at(monkeypatch):
         return [(None, None, None, "", (address, port)) for address in names[host]]
 
     given = {}
+    monkeypatch.setattr(jax.config, "update", lambda *_: None)
     monkeypatch.setattr(socket, "getaddrinfo", look_up)
     monkeypatch.setattr(jax.distributed, "initialize", lambda *_, **options: given.update(options))
 
