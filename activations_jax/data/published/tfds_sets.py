@@ -101,7 +101,7 @@ def _builder(settings: DataSettings) -> Any:
 def _prepare(builder: Any, origin: str, folder: Path) -> None:
     try:
         import tensorflow
-    except ImportError as error:
+    except Exception as error:  # it is absent, or does not suit the NumPy that is installed
         raise UsageError(
             f"{origin} is not prepared in {folder}, and preparing it needs TensorFlow ({error}). "
             "Install activations_jax[tensorflow], or set data.path to a folder where it is prepared."
