@@ -4,6 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from activations_jax.analysis.analysis_device import in_float64
 from activations_jax.analysis.gains import own_scale
 from activations_jax.analysis.sampling import on_rows
 from activations_jax.functions import Activation
@@ -42,5 +43,5 @@ def _derivatives_along_a_line(activation: Activation, steps: np.ndarray, order: 
     derivatives = [value]
     for _ in range(order):
         derivatives.append(jax.grad(derivatives[-1]))
-    with jax.enable_x64(True):
+    with in_float64():
         return np.asarray(jax.jit(lambda x: jnp.stack([jax.vmap(each)(x) for each in derivatives]))(steps))

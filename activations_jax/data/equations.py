@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import jacfwd
 
+from activations_jax.analysis.analysis_device import in_float64
 from activations_jax.analysis.sampling import what_it_raises
 from activations_jax.errors import UsageError, require
 
@@ -73,7 +74,7 @@ class Equation:
         """The solution at (points, coordinates)."""
         assert self.solution
         try:
-            with jax.enable_x64(True), np.errstate(all="ignore"):
+            with in_float64(), np.errstate(all="ignore"):
                 values = np.asarray(self.solution(*points.astype(float).T), float)
         except Exception as raised:
             raise UsageError(f"The solution, given NumPy arrays, {what_it_raises(raised)}.") from raised

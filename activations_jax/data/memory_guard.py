@@ -56,7 +56,7 @@ def refusing_exhaustion() -> Iterator[None]:
         cause = str(error).partition("\n")[0].rstrip(".") or type(error).__name__
         raise UsageError(
             f"The study needs more memory than it can have ({cause}). "
-            "Lower model.hidden, model.width, train.batch_size or data.train_size."
+            "Lower model.hidden, model.width, model.size, train.batch_size or data.train_size."
         ) from error
 
 

@@ -59,6 +59,11 @@ def read_prepared(settings: DataSettings) -> Source:
                     content = example[image] if is_kept else functools.partial(image_in, read_again)
                     files.append(ImageFile(f"{origin}, {name} image {sizes[split]}", content))
                     labels.append(example[label])
+        except ImportError as error:
+            raise UsageError(
+                f"{origin} is stored as ArrayRecord, which cannot be read here ({error}). Delete "
+                f"{builder.data_dir}, and it is prepared again in a format that can."
+            ) from error
         except Exception as error:  # each file format has its own errors
             raise _damaged(builder, name, str(error)) from error
         if count != info.splits[name].num_examples:
@@ -94,7 +99,7 @@ def _builder(settings: DataSettings) -> Any:
     except Exception as error:  # a wrong config or version, or damaged metadata
         raise UsageError(f"{settings.name} cannot be opened in {folder}: {error}") from error
     if not builder.is_prepared():
-        _prepare(builder, settings.name, folder)
+        _prepare(builder, str(settings.name), folder)
     return builder
 
 
