@@ -13,7 +13,7 @@ def get_config() -> ConfigDict:
     config.activations = ("tanh", "sine", "gelu", "gcu")
     config.data.name = "burgers"
     config.model.hidden = (32, 32, 32, 32)
-    config.optimizer.learning_rates = (3e-3, 1e-2)
+    config.optimizer.learning_rates = (3e-3, 1e-2, 3e-2)
     config.optimizer.betas = (0.95, 0.99)
     config.optimizer.schedule = "cosine"
     config.train.epochs = 20

@@ -19,7 +19,7 @@ def get_config() -> ConfigDict:
     config.model.depth = 4
     config.model.heads = 2
     config.optimizer.name = "adamw"
-    config.optimizer.learning_rates = (1e-3, 3e-3)
+    config.optimizer.learning_rates = (1e-3, 3e-3, 1e-2)
     config.optimizer.betas = (0.9, 0.99)
     config.optimizer.weight_decay = 0.05
     config.optimizer.clip = 1.0

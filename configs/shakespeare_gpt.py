@@ -11,7 +11,7 @@ from ml_collections import ConfigDict
 import activations_jax as aj
 from activations_jax.errors import require_choice
 
-RATES = {"published": (1e-3,), "tuned": (1e-3, 3e-3)}
+RATES = {"published": (1e-3,), "tuned": (1e-3, 3e-3, 1e-2)}
 
 
 def get_config(preset: str = "published") -> ConfigDict:

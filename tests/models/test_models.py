@@ -114,7 +114,7 @@ def test_batch_norm_after_the_activation_leaves_the_next_one_inputs_of_unit_vari
 
 @pytest.mark.parametrize("model", [{"name": "resnet"}, {"name": "alexnet", "variant": "paper_mnist"}])
 def test_a_network_with_no_place_for_it_refuses_batch_norm_after_the_activation(model):
-    with pytest.raises(aj.UsageError, match="none or batch"):
+    with pytest.raises(aj.UsageError, match=r"(none or batch|batch or none) or layer"):
         ModelSettings(norm="batch_after", **model)
 
 
