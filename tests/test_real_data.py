@@ -5,7 +5,7 @@ from scipy.io import loadmat
 
 import activations_jax as aj
 from activations_jax.api import make_runner
-from activations_jax.data.equations import cole_hopf
+from activations_jax.data.bundled_equations import cole_hopf
 from tests.studies import finish, launch
 
 

@@ -19,6 +19,7 @@ from activations_jax.errors import UsageError
 
 LARGEST_VOCABULARY = 2**20
 _MEMORY_PER_BYTE = 16
+_NOT_TEXT = "holds no plain text, only PDF or data with NUL bytes. Token ids go in one .npy or .bin file"
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ def _of_characters(name: str, path: Path) -> Corpus:
                 remarks.setdefault(f"Not UTF-8, and read as {encoding}", []).append(file.name)
     notes = tuple(f"{remark}: {listed(names)}." for remark, names in remarks.items())
     if not texts:
-        cause = "holds no plain text. Token ids go in one .npy or .bin file" if notes else "is empty"
+        cause = _NOT_TEXT if notes else "is empty"
         raise UsageError(f"{path} {cause}.")
     points = np.frombuffer("\n".join(texts).encode("utf-32-le"), "<u4")
     present = np.zeros(points.max() + 1, bool)

@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from activations_jax import data
-from activations_jax.data.equations import EQUATIONS, Equation
+from activations_jax.data.bundled_equations import EQUATIONS
+from activations_jax.data.equations import Equation
 from activations_jax.data.readers import DATA_SETS
 from activations_jax.errors import unknown
 from activations_jax.functions import Activation

@@ -13,13 +13,15 @@ import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 
-from activations_jax.analysis.smoothness import HIGHEST_ORDER, lack_of_smoothness
+from activations_jax.analysis.smoothness import lack_of_smoothness
 from activations_jax.data import DataSettings
-from activations_jax.data.equations import EQUATIONS, Equation
+from activations_jax.data.bundled_equations import EQUATIONS
+from activations_jax.data.equations import Equation
 from activations_jax.errors import UsageError
 from activations_jax.functions import Activation, load_from_file, split_arguments
 from activations_jax.functions.activation import in_both_modes
 from activations_jax.models.activation_layer import Layer
+from activations_jax.tasks.equation_probes import order_of, samples_of
 from activations_jax.tasks.losses import best_constant
 from activations_jax.tasks.metrics import METRICS
 from activations_jax.tasks.recipe import TrainSettings
@@ -130,11 +132,7 @@ class Solution(Task):
         return {"field": self.field.outputs(lambda x: np.asarray(self.field.on_device(model, x)), self._grid)}
 
     def sample_code(self) -> Any:
-        if self.equation in EQUATIONS.values():
-            return ()
-        points = self.data["points"][np.argsort(self.data["points"][:, 0])].astype(float)
-        errors = jax.jit(jax.vmap(lambda point: self.equation.errors(self._trial_function, point)))(points)
-        return errors, self.equation.solved(points) if self.equation.solution else ()
+        return () if self.equation in EQUATIONS.values() else samples_of(self.equation, self.data["points"])
 
     def vet(self, model: Model) -> None:
         alone, among_others = (
@@ -152,44 +150,12 @@ class Solution(Task):
 
     def _squares(self, model: Model, points: jax.Array) -> list[jax.Array]:
         """Of the residual and of each condition. XLA drops whichever are not used."""
-
-        def u(*coordinates: Any) -> jax.Array:
-            point = self._point(coordinates)
-            return self.field.on_device(model, point.reshape(-1, point.shape[-1])).reshape(point.shape[:-1])
-
-        return jax.vmap(lambda point: [error**2 for error in self.equation.errors(u, point)])(points)
-
-    def _point(self, coordinates: Sequence[Any]) -> jax.Array:
-        if len(coordinates) != len(self.field.names):
-            raise UsageError(
-                f"u takes ({', '.join(self.field.names)}), and got {len(coordinates)} arguments."
-            )
-        return jnp.stack(jnp.broadcast_arrays(*(jnp.asarray(each) * 1.0 for each in coordinates)), axis=-1)
-
-    def _trial_function(self, *coordinates: Any) -> jax.Array:
-        """A fixed u, none of whose derivatives vanish or agree."""
-        low, high = self.equation.ranges.T
-        unit, rates = (self._point(coordinates) - low) / (high - low), np.sqrt(2 + np.arange(len(low)))
-        return 0.7 + jnp.sin(0.3 + 2 * unit @ rates) + jnp.exp(-unit @ rates[::-1] ** 2) / 2
+        network = functools.partial(self.field.on_device, model)
+        return jax.vmap(lambda point: [error**2 for error in self.equation.errors(network, point)])(points)
 
     @functools.cached_property
     def _order(self) -> int:
-        """The highest derivative of u that the equation takes."""
-
-        def errors(sizes: jax.Array, point: jax.Array) -> jax.Array:
-            def u(*coordinates: Any) -> jax.Array:
-                # Zero everywhere, but its nth power has an nth derivative and no other.
-                point = self._point(coordinates)
-                shift = (point - jax.lax.stop_gradient(point)) @ np.sqrt(1 + np.arange(point.shape[-1]))
-                powers = (size * shift**power for power, size in enumerate(sizes, 1))
-                return self._trial_function(*coordinates) + sum(powers)
-
-            return jnp.stack(self.equation.errors(u, point))
-
-        effects = jax.jit(jax.vmap(jax.jacrev(errors), (None, 0)))(
-            np.zeros(HIGHEST_ORDER, np.float32), self.data["points"][:64]
-        )
-        return int(np.flatnonzero((np.abs(effects) > 0).any(axis=(0, 1))).max(initial=-1)) + 1
+        return order_of(self.equation, self.data["points"][:64])
 
     @functools.cached_property
     def _constant_scores(self) -> dict[str, Scored]:

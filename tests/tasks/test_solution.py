@@ -9,7 +9,7 @@ from jax import grad, jacfwd
 import activations_jax as aj
 from activations_jax.analysis.smoothness import lack_of_smoothness
 from activations_jax.data import DataSettings
-from activations_jax.data.equations import EQUATIONS, VISCOSITY, cole_hopf
+from activations_jax.data.bundled_equations import EQUATIONS, VISCOSITY, cole_hopf
 from activations_jax.models.mlp import MLP
 from activations_jax.tasks import TrainSettings
 from activations_jax.tasks.solution import Solution
@@ -124,9 +124,9 @@ def test_the_bundled_residuals_and_conditions_vanish_on_their_solutions():
         return 0.5 - 0.01 * jnp.tanh(0.01 * (x - 0.5 * t) / (2 * VISCOSITY))
 
     point = np.float32([0.3, 0.7])
-    np.testing.assert_allclose(jax.jit(lambda: helmholtz.errors(wave, point))(), 0, atol=1e-5)
+    np.testing.assert_allclose(jax.jit(lambda: helmholtz.errors(lambda x: wave(*x.T), point))(), 0, atol=1e-5)
     assert helmholtz.solved(point[None]) == pytest.approx(float(wave(*point)), rel=1e-5)
-    assert jax.jit(lambda: burgers.errors(front, point)[0])() == pytest.approx(0, abs=1e-8)
+    assert jax.jit(lambda: burgers.errors(lambda x: front(*x.T), point)[0])() == pytest.approx(0, abs=1e-8)
     x = np.linspace(-1, 1, 9)
     np.testing.assert_allclose(cole_hopf(x, 0 * x), -np.sin(np.pi * x), atol=1e-12)
     np.testing.assert_allclose(cole_hopf(np.sign(x), np.abs(x)), 0, atol=1e-12)
