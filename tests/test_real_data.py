@@ -50,4 +50,5 @@ def test_shakespeare_gpt_has_the_published_size_and_holds_out_the_last_tenth(rea
     record = make_runner(aj.load_config("shakespeare_gpt", changes), tmp_path).record
     gelu, swiglu = (entry.parameters for entry in record.activations.values())
     assert gelu == 804_096 and abs(swiglu / gelu - 1) < 0.001
+    assert record.data.name == "shakespeare"
     assert record.data.outputs == 65 and record.data.sizes["test"] == 1_115_394 // 20 // 64

@@ -30,9 +30,12 @@ Part = tuple[str, str]  # a split, and x or y
 
 
 def holds_arrays(path: Path) -> bool:
-    """An .npz, a folder of .npy files that name their parts, or one of those files."""
+    """An .npz, a .npy, or a folder whose .npy files are its inputs and labels, or all that it has."""
     if path.is_dir():
-        return {"x", "y"} <= {role for (_, role), _ in _named_parts(list(_npy_files(path)))}
+        names = list(_npy_files(path))
+        return {"x", "y"} <= {role for (_, role), _ in _named_parts(names)} or 0 < len(names) == len(
+            visible(path)
+        )
     return path.suffix.lower() in (".npz", ".npy")
 
 

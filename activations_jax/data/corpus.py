@@ -1,11 +1,12 @@
 """A text as one row of token ids: from its characters, or from a file of ids."""
 
+import codecs
 import hashlib
 import lzma
 import unicodedata
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,10 @@ from activations_jax.errors import UsageError
 
 LARGEST_VOCABULARY = 2**20
 _MEMORY_PER_BYTE = 16
-_NOT_TEXT = "holds no plain text, only PDF or data with NUL bytes. Token ids go in one .npy or .bin file"
+_NOT_TEXT = "holds no plain text, only PDF or data with NUL bytes. Save it as UTF-8"
+_WIDE_MARKS = codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE
+_IDS = (".npy", ".bin")
+_SHAKESPEARE = "6b072ee31c9e762c9f19cc346ef5a89a160d79ad842759e50cd1fc658539ef10"
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,7 @@ class Corpus:
     name: str
     tokens: np.ndarray
     vocabulary: int
+    checksum: str
     characters: str = ""  # by id, unless the ids are the user's own
     notes: tuple[str, ...] = ()
 
@@ -36,12 +41,6 @@ class Corpus:
             np.bincount(each.astype(int), minlength=self.vocabulary) for each in pieces(self.tokens[:end])
         )
         return sum(counted, np.zeros(1))
-
-    def checksum(self) -> str:
-        digest = hashlib.sha256(self.characters.encode())
-        for piece in pieces(self.tokens):
-            digest.update(piece.astype("<u4").data)
-        return digest.hexdigest()
 
 
 def read_corpus(settings: DataSettings) -> Corpus:
@@ -56,11 +55,17 @@ def read_corpus(settings: DataSettings) -> Corpus:
         raise UsageError(f"data.path is {path}, which does not exist.")
     if settings.name == "shakespeare" and path.is_dir():
         path /= "input.txt"
-    name = path.resolve().name if settings.name == "text" else "shakespeare"
     try:
-        return _of_ids(name, path) if path.suffix.lower() in (".npy", ".bin") else _of_characters(name, path)
+        corpus = _of_ids(path) if path.suffix.lower() in _IDS else _of_characters(path)
     except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
         raise UsageError(f"{path} cannot be read: {error}.") from error
+    if settings.name == "text":
+        return corpus
+    if corpus.checksum == _SHAKESPEARE:
+        return replace(
+            corpus, name="shakespeare", notes=("The text is Tiny Shakespeare, from Karpathy's char-rnn.",)
+        )
+    return replace(corpus, notes=(f"{corpus.name} is not the published Tiny Shakespeare.", *corpus.notes))
 
 
 def tidied(text: str) -> str:
@@ -68,24 +73,32 @@ def tidied(text: str) -> str:
     return unicodedata.normalize("NFC", text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
-def _of_characters(name: str, path: Path) -> Corpus:
+def _of_characters(path: Path) -> Corpus:
     from bs4 import UnicodeDammit
 
     texts: dict[str, None] = {}
     remarks: dict[str, list[str]] = {}
     for file in _files(path):
+        if file.suffix.lower() in _IDS:
+            raise UsageError(f"{path} holds token ids, in {file.name}. Set data.path to one such file.")
         content = content_of(file, _MEMORY_PER_BYTE, "Give the text as token ids, in a .npy or .bin file.")
+        if content.startswith(b"%PDF") or (b"\0" in content and not content.startswith(_WIDE_MARKS)):
+            remarks.setdefault("Left out, as they are not text", []).append(file.name)
+            continue
         # A byte-order mark decides, then UTF-8 if it fits, so valid UTF-8 is never misread.
         decoded = UnicodeDammit(content, user_encodings=["utf-8"])
         text = tidied(decoded.unicode_markup or "") if content else ""
-        if "\0" in text or content.startswith(b"%PDF"):
-            remarks.setdefault("Left out, as they are not text", []).append(file.name)
-        elif text in texts:
+        if text in texts:
             remarks.setdefault("Left out, as copies of other files", []).append(file.name)
         elif text.strip():
             texts[text] = None
+            if decoded.contains_replacement_characters:
+                remarks.setdefault("Some bytes were no characters, and were read as \ufffd", []).append(
+                    file.name
+                )
             if not (encoding := str(decoded.original_encoding)).startswith(("utf", "ascii")):
-                remarks.setdefault(f"Not UTF-8, and read as {encoding}", []).append(file.name)
+                remark = f"Guessed to be {encoding}; if letters look wrong, save as UTF-8"
+                remarks.setdefault(remark, []).append(file.name)
     notes = tuple(f"{remark}: {listed(names)}." for remark, names in remarks.items())
     if not texts:
         cause = _NOT_TEXT if notes else "is empty"
@@ -94,8 +107,10 @@ def _of_characters(name: str, path: Path) -> Corpus:
     present = np.zeros(points.max() + 1, bool)
     present[points] = True
     ids = (present.cumsum() - 1).clip(0).astype(np.min_scalar_type(present.sum()))
-    characters = "".join(map(chr, np.flatnonzero(present)))
-    return Corpus(name, ids[points], len(characters), characters, notes)
+    tokens, characters = ids[points], "".join(map(chr, np.flatnonzero(present)))
+    return Corpus(
+        path.resolve().name, tokens, len(characters), _checksum(tokens, characters), characters, notes
+    )
 
 
 def _files(path: Path) -> Iterator[Path]:
@@ -106,7 +121,7 @@ def _files(path: Path) -> Iterator[Path]:
             yield from () if entry.is_symlink() and entry.is_dir() else _files(entry)
 
 
-def _of_ids(name: str, path: Path) -> Corpus:
+def _of_ids(path: Path) -> Corpus:
     tokens: np.ndarray
     if not path.stat().st_size:
         raise UsageError(f"{path} is empty.")
@@ -114,10 +129,14 @@ def _of_ids(name: str, path: Path) -> Corpus:
         is_npy = path.suffix.lower() == ".npy"
         tokens = np.lib.format.open_memmap(path, "r") if is_npy else np.memmap(path, "<u2", "r")
     except ValueError as error:
-        raise UsageError(f"{path} is neither a .npy of integers nor a .bin of uint16: {error}.") from error
+        raise UsageError(f"{path} is neither a .npy of integers nor a .bin of uint16: {error}") from error
     if tokens.size not in (max(tokens.shape, default=1), 0) or tokens.dtype.kind not in "iu":
         raise UsageError(
             f"{path} must be one flat row of whole numbers, and is {tokens.dtype} {tokens.shape}."
+        )
+    if not is_npy and _is_of_another_width(tokens[: 2**16]):
+        raise UsageError(
+            f"A .bin is read as uint16, and {path} looks like wider integers or text. Give a .npy."
         )
     tokens, largest = tokens.reshape(-1), 0
     for piece in pieces(tokens):
@@ -128,4 +147,20 @@ def _of_ids(name: str, path: Path) -> Corpus:
                 f"{path} has the token {token}, which is outside any vocabulary: ids run from 0 to "
                 f"{LARGEST_VOCABULARY - 1:,}."
             )
-    return Corpus(name, tokens if tokens.dtype.isnative else tokens.astype(np.int32), largest + 1)
+    native = tokens if tokens.dtype.isnative else tokens.astype(np.int32)
+    return Corpus(path.name, native, largest + 1, _checksum(tokens))
+
+
+def _is_of_another_width(halves: np.ndarray) -> bool:
+    """The upper halves of wider ids are mostly zero, and text has no byte below a tab."""
+    if len(halves) < 100:
+        return False
+    lower, upper = (np.mean(halves[first::2] == 0) for first in (0, 1))
+    return bool(upper - lower > 0.4 or halves.view(np.uint8).min() >= ord("\t"))
+
+
+def _checksum(tokens: np.ndarray, characters: str = "") -> str:
+    digest = hashlib.sha256(characters.encode())
+    for piece in pieces(tokens):
+        digest.update(piece.astype("<u4").data)
+    return digest.hexdigest()

@@ -54,7 +54,10 @@ class Equation:
     def errors(self, network: Callable, point: jax.Array) -> list[jax.Array]:
         """The residual and each condition at one point. `network` maps (points, coordinates) to u."""
 
+        calls = []
+
         def u(*coordinates: Any) -> jax.Array:
+            calls.append(coordinates)
             if len(coordinates) != len(self.domain):
                 names = ", ".join(map(str, self.domain))
                 raise UsageError(f"u takes ({names}), and got {len(coordinates)} arguments.")
@@ -63,12 +66,18 @@ class Equation:
 
         errors = []
         for role, function in self._terms().items():
+            calls.clear()
             try:
                 error = jnp.asarray(function(u, *point))
             except UsageError:
                 raise
             except Exception as raised:
-                raise UsageError(f"{role} {what_it_raises(raised)}.") from raised
+                raise UsageError(
+                    f"{role} {what_it_raises(raised)}. Write it with jax.numpy, with jnp.where "
+                    "in place of `if`, and with 0.0 in place of 0 where you differentiate."
+                ) from raised
+            if not calls:
+                raise UsageError(f"{role} never calls u, so no network could satisfy it.")
             if error.size != 1 or not jnp.issubdtype(error.dtype, jnp.floating):
                 raise UsageError(
                     f"{role} must return one real number at a point, zero where it is satisfied. It returned "

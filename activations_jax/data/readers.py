@@ -16,13 +16,15 @@ from activations_jax.data.published.tfds_sets import read_prepared
 from activations_jax.data.source import Source
 from activations_jax.data.tables.examples import read_table
 from activations_jax.data.tables.formats import tables_among
-from activations_jax.errors import UsageError
+from activations_jax.errors import UsageError, unknown
 
 DATA_SETS = ("digits", *PUBLISHED, "photograph", "file")
 
 
 def read(settings: DataSettings) -> Source:
     name = str(settings.name)
+    if name not in DATA_SETS and not name.startswith("tfds:"):
+        raise unknown("data.name of examples with targets", name, (*DATA_SETS, "tfds:NAME"))
     if isinstance(settings.path, pd.DataFrame):
         return read_table(settings.path, settings)
     if name == "digits":

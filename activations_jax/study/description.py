@@ -11,7 +11,7 @@ from activations_jax.analysis.check import derivative_fault
 from activations_jax.analysis.check_notes import is_nan_in_autodiff
 from activations_jax.analysis.gains import own_output_scale, own_scale
 from activations_jax.errors import UsageError
-from activations_jax.functions import Activation, get
+from activations_jax.functions import get
 from activations_jax.models.build import BUILT_IN
 from activations_jax.models.gated_sizes import count_parameters
 from activations_jax.models.initializers import FITTED
@@ -23,7 +23,7 @@ from activations_jax.study.config_files import bundled_configs, load_config
 from activations_jax.study.plan import Candidate, Plan, with_activations
 from activations_jax.study.record import Data, Entry, Fingerprint, Record, Request, Tuning
 from activations_jax.study.tuning import Search
-from activations_jax.tasks import SPLITS, Task
+from activations_jax.tasks import SPLITS
 from activations_jax.training.outcomes import constant_columns
 
 LIBRARIES = ("activations_jax", "jax", "jaxlib", "flax", "optax", "numpy")
@@ -58,7 +58,7 @@ def describe_study(plan: Plan) -> Record:
         data=Data(task.name, task.checksum, sizes, task.notes, dict(task.saved), shape, task.outputs, dtype),
         constant=constant_columns(task),
         activations={spec: _entry(each, settings) for spec, each in plan.candidates.items()},
-        cautions={spec: _cautions(each.activation, task) for spec, each in plan.candidates.items()},
+        cautions={spec: _cautions(each) for spec, each in plan.candidates.items()},
         fingerprints={spec: fingerprints.of_activation(each) for spec, each in plan.functions.items()},
         model_fingerprint=model,
         task_fingerprint=fingerprints.of_task(task),
@@ -75,11 +75,15 @@ def _entry(candidate: Candidate, settings: Settings) -> Entry:
     return Entry(activation.label, parameters, candidate.sizes, scales, _amendments(candidate, settings))
 
 
-def _cautions(activation: Activation, task: Task) -> list[str]:
+def _cautions(candidate: Candidate) -> list[str]:
     """A surrogate gradient may be meant, so a wrong derivative is not refused."""
+    activation, learner = candidate.activation, candidate.learner
     fault = derivative_fault(activation) if activation.definition.from_user else None
-    clauses = (fault and f"fails `check`: {fault.message}", task.objection(activation))
-    return [f"{activation.label} {clause}" for clause in clauses if clause]
+    used = dict.fromkeys(learner.initializer.wiring.activations)  # those of fixed layers too
+    return [
+        *([f"{activation.label} fails `check`: {fault.message}"] if fault else []),
+        *(f"{each.label} {objection}" for each in used if (objection := learner.task.objection(each))),
+    ]
 
 
 def _amendments(candidate: Candidate, settings: Settings) -> tuple[str, ...]:

@@ -53,6 +53,7 @@ def _outline(schedule: Schedule) -> list[str]:
         f"Study: {record.name}, in {folder.path}"
         + f", which has {len(folder.runs)} runs" * (len(folder.runs) > 0),
         f"Data: {record.data.name} ({sizes}), judged by {record.metric.title}",
+        *(f"  {note}" for note in record.data.notes),
         f"A run: {record.config.train.epochs} epochs of {task.steps_per_epoch} batches of {task.batch_size}",
         f"Learning rates: {rates}",
         "Tuning: "

@@ -108,7 +108,7 @@ class NextToken(Task):
             batch_size=batch_size,
             steps_per_epoch=train.steps_per_epoch,
             data=corpus.tokens,
-            checksum=corpus.checksum(),
+            checksum=corpus.checksum,
             notes=(*corpus.notes, split),
             decided={"train.loss": loss, "train.metric": metric},
             saved=vars(self.writer),

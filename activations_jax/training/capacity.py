@@ -52,7 +52,7 @@ def measure_capacity(model: nn.Module, task: Task, shapes: Variables) -> Capacit
         if (returned := [each.shape for each in jax.tree.leaves(outputs)]) != [(len(x), *task.output_shape)]:
             raise UsageError(
                 f"{type(model).__name__} must return one array of shape (batch, outputs), here "
-                f"{(batch, *task.output_shape)}, and returned {', '.join(map(str, returned))}."
+                f"{(len(x), *task.output_shape)}, and returned {', '.join(map(str, returned))}."
             )
         return outputs
 

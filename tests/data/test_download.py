@@ -14,6 +14,7 @@ import pytest
 import requests
 
 from activations_jax.data import DataSettings, load
+from activations_jax.data.corpus import read_corpus
 from activations_jax.data.published import download
 from activations_jax.errors import UsageError
 
@@ -136,3 +137,15 @@ def test_two_downloads_at_once_both_get_the_data(cifar, monkeypatch):
     midway(monkeypatch, lambda: second.append(load(DataSettings("cifar100"))))
     assert load(DataSettings("cifar100")).checksum == second[0].checksum
     assert [path.name for path in cifar.iterdir()] == ["cifar-100-binary.tar.gz"]
+
+
+def test_shakespeare_is_downloaded_and_kept(request, monkeypatch):
+    (record,) = download.published_files("tiny_shakespeare").values()
+    publisher, content = request.getfixturevalue("publisher"), b"To be, or not"
+    (publisher.folder / "verse").write_bytes(content)
+    served = type(record)(len(content), hashlib.sha256(content).hexdigest(), record.filename)
+    files = {"tiny_shakespeare": {publisher.urls[0].rpartition("/")[0] + "/verse": served}}
+    monkeypatch.setattr(download, "published_files", files.get)
+    assert len(read_corpus(DataSettings("shakespeare")).tokens) == len(content)
+    publisher.stop()
+    assert read_corpus(DataSettings("shakespeare")).characters == " ,Tbenort"

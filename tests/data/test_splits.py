@@ -75,6 +75,7 @@ def test_settings_that_the_data_cannot_meet(numbered, load_file, settings, messa
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
+        ({"name": "minst"}, "Did you mean mnist"),
         ({"normalize": "standardise"}, "Did you mean standard"),
         ({"train_size": -1}, "data.train_size is -1"),
         ({"name": "file"}, "needs data.path"),

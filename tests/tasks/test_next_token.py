@@ -78,6 +78,14 @@ def test_a_folder_is_its_texts_in_order_and_says_what_it_left_out(tmp_path):
     read = task(tmp_path)
     assert read.writer.written(read.data) == VERSE + "\nend"
     assert "copies of other files: 'copy.txt'" in read.notes[0] and "not text: 'd.png'" in read.notes[1]
+    saved(tmp_path / "train.bin", np.arange(999, dtype=np.uint16))
+    with pytest.raises(aj.UsageError, match=r"holds token ids, in train\.bin"):
+        task(tmp_path)
+
+
+def test_another_text_is_not_called_shakespeare(tmp_path):
+    read = task(saved(tmp_path / "mine.txt", VERSE), name="shakespeare")
+    assert read.name == "mine.txt" and "not the published" in read.notes[0]
 
 
 @pytest.mark.parametrize("name", ["ids.npy", "ids.bin"])
@@ -122,6 +130,9 @@ def test_intervals_hold_when_neighbouring_windows_are_alike(tmp_path):
         ("a.gz", b"words", "cannot be read"),
         ("a.bin", b"", "a.bin is empty"),
         ("a.bin", b"abc", "nor a .bin of uint16"),
+        ("a.bin", np.arange(999, dtype=np.int32) % 50, "looks like wider integers"),
+        ("a.bin", np.arange(999, dtype=np.int64) % 50, "looks like wider integers"),
+        ("a.bin", "words " * 200, "or text"),
         ("a.npy", np.array([1, -100, 2]), "token -100, which is outside"),
         ("a.npy", np.array([1, 2**40]), "token 1099511627776, which is outside"),
         ("a.npy", np.ones(999), "whole numbers, and is float64"),

@@ -8,6 +8,7 @@ from jax import grad, jacfwd
 
 import activations_jax as aj
 from activations_jax.analysis.smoothness import lack_of_smoothness
+from activations_jax.api import make_runner
 from activations_jax.data import DataSettings
 from activations_jax.data.bundled_equations import EQUATIONS, VISCOSITY, cole_hopf
 from activations_jax.models.mlp import MLP
@@ -53,6 +54,12 @@ def test_it_finds_the_solution_and_says_that_relu_cannot(tmp_path):
     error = np.linalg.norm(model.predict(t) - np.sin(t)) / np.linalg.norm(np.sin(t))
     assert error == pytest.approx(study.runs.test_relative_l2[0], rel=0.05)
     np.testing.assert_array_equal(model.predict({"t": t}), model.predict(t[:, None]))
+
+
+def test_a_fixed_layer_that_cannot_suit_is_named_too(tmp_path):
+    changes = {"data.name": SPRING, "activations": "tanh", "model.dense_activation": "selu,studied"}
+    cautions = make_runner(aj.load_config(None, changes), tmp_path).record.cautions
+    assert cautions == {"tanh": ["selu cannot suit an equation of order 2, as its slope jumps"]}
 
 
 def test_an_equation_in_a_file_needs_no_solution_and_an_edit_is_noticed(tmp_path):
@@ -171,6 +178,7 @@ def test_the_order_of_an_equation_is_found(residual, order):
         ({"residual": lambda u, t: jnp.stack([u(t), t])}, r"The residual must return one .* shape \(2,\)"),
         ({"conditions": [lambda u, t: u(0.0) == 1]}, "Condition 1 must return one real number"),
         ({"residual": lambda u, t: np.sin(u(t))}, "The residual raises TracerArrayConversionError"),
+        ({"conditions": [lambda u, t: t - 1]}, "Condition 1 never calls u"),
         ({"residual": lambda u, t: u(t, t)}, r"u takes \(t\), and got 2"),
         ({"residual": lambda t, u: u(t)}, r"a function of \(u, t\), in that order"),
         ({"residual": lambda u: u(0.0)}, r"a function of \(u, t\)"),
