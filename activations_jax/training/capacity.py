@@ -70,9 +70,9 @@ def measure_capacity(model: nn.Module, task: Task, shapes: Variables) -> Capacit
 
     room = CPU_CACHE_BYTES if on_cpu() else device_memory() / 4
     runs = 1 if stepped else int(np.clip(room // (weight_bytes + batch_bytes), 1, MOST_RUNS))
-    # A call of a few seconds pays for the scratch memory that each call maps afresh.
+    # A call of a few seconds pays for the scratch memory that it maps afresh, and SIGTERM can wait for it.
     operations = runs * 3 * sum(map(_operations, products)) + 1
-    steps = int(np.clip((1e12 if on_cpu() else 1e14) // operations, 2, MOST_STEPS))
+    steps = int(np.clip((5e11 if on_cpu() else 5e13) // operations, 2, MOST_STEPS))
     evaluated = min(max(batch, int(4 * room / runs * batch / batch_bytes)), MOST_EVALUATED)
     return Capacity(runs, 1 if stepped else steps, evaluated * jax.device_count())
 
