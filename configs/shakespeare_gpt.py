@@ -3,7 +3,7 @@
     activations-jax run --config=shakespeare_gpt
 
 The recipe has one learning rate, so nothing is tuned. shakespeare_gpt:tuned tunes the rate and the start
-scale from there, as a fair comparison needs, and takes about seven times as long.
+scale from there, as a fair comparison needs, and takes several times as long.
 """
 
 from ml_collections import ConfigDict

@@ -19,7 +19,7 @@ from activations_jax.models.activation_layer import LEARNED
 from activations_jax.models.wiring import Path, Site, Wiring
 
 SCHEMES = ("lecun", "glorot", "he", "siren", "matched", "critical", "gpt")
-FITTED = ("matched", "critical", "gpt")  # the schemes that follow each function's own scale
+FITTED = ("matched", "critical")  # the schemes that follow each function's own scale
 GPT_DEVIATION = 0.02
 SIREN_OMEGA = 30.0  # Sitzmann et al., arXiv 2006.09661
 SIREN_FIRST_VARIANCE = 50.0  # what its first layer makes of coordinates in [-1, 1]²
@@ -138,8 +138,7 @@ class Initializer:
                 return {"kernel": 2 / fan_in}
             case "gpt":
                 branches = sum(each.ends_branch for each in self.wiring.sites) if site.ends_branch else 1
-                inputs = own_output_scale(feeding) if feeding else 1.0
-                return {"kernel": (GPT_DEVIATION / inputs) ** 2 / branches}
+                return {"kernel": GPT_DEVIATION**2 / branches}
             case "siren" if site.before is None:
                 # The paper's factor ω₀ is folded into the first layer's weights, so that `sine` needs none.
                 return {"kernel": (SIREN_OMEGA / fan_in) ** 2 / 3, "bias": math.pi**2 / 3}

@@ -28,6 +28,7 @@ class Feeder:
         self.task, size = task, tree_bytes(task.data)
         # On a CPU a device's memory is the process's own, which a mapped file does not take up.
         self.is_whole = not is_large(size) if on_cpu() else size <= device_memory() / 4
+        self.is_whole &= all(len(each) < 2**31 for each in jax.tree.leaves(task.data))  # JAX indexes in int32
 
     def most_batches(self, examples: np.ndarray, wanted: int) -> int:
         """How many batches like this one a call can take. Not just 1, which would round differently."""

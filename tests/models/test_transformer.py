@@ -58,11 +58,11 @@ def test_images_of_any_shape_match_numpy():
     np.testing.assert_allclose(outputs, expected, atol=1e-4)
 
 
-@pytest.mark.parametrize(("activation", "up"), [("gelu", 0.02), ("tanh(8*x)", 0.02 / 8)])
-def test_the_default_start_is_gpt_2s_in_the_activations_own_scale(activation, up):
+@pytest.mark.parametrize("activation", ["gelu", "xielu"])
+def test_the_default_start_is_gpt_2s_whatever_the_activation(activation):
     _, initializer = started(activation, TOKENS, size=128, depth=4)
     weights = flatten_dict(initializer(0)["params"], sep="/")
-    expected = {"query_key_value": 0.02, "attention_out": 0.02 / 8**0.5, "up": up, "down": 0.02 / 8**0.5}
+    expected = {"query_key_value": 0.02, "attention_out": 0.02 / 8**0.5, "up": 0.02, "down": 0.02 / 8**0.5}
     found = {name: weights[f"Block_2/{name}/kernel"].std() for name in expected}
     assert found == pytest.approx(expected, rel=0.03)
     assert weights["tokens/embedding"].std() == pytest.approx(0.02, rel=0.1)
