@@ -139,7 +139,7 @@ class NextToken(Task):
     def excerpt(self, examples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         windows = np.lib.stride_tricks.sliding_window_view(self.data, self.context + 1)[examples.ravel()]
         starts = np.arange(0, windows.size, self.context + 1, dtype=np.uint32)
-        return windows.ravel().astype(np.int32), starts.reshape(examples.shape)
+        return windows.ravel(), starts.reshape(examples.shape)
 
     def score_constant(self, split: str) -> Scored:
         return self._constant_scores[split]

@@ -69,7 +69,10 @@ class Task(abc.ABC):
         """The same for the best prediction that ignores the input."""
 
     def excerpt(self, examples: np.ndarray) -> tuple[Any, np.ndarray]:
-        """The part of `data` that these examples need, and the same examples as they lie in that part."""
+        """The part of `data` that these examples need, and the same examples as they lie in that part.
+
+        It keeps the types of `data`, or XLA may fuse the step differently and change its last bits.
+        """
         return self.data, examples
 
     def in_users_units(self, scores: np.ndarray) -> np.ndarray:

@@ -95,3 +95,10 @@ def test_it_pools_with_a_new_folder_of_other_seeds():
     config = aj.load_study("format_1").info["config"] | {"first_seed": 2}
     aj.run_study(config, "new", report=False)
     assert build_report(list(map(load_results, ["format_1", "new"]))).summary.pairs.tolist() == [4, 4]
+
+
+def test_runs_whose_products_a_gpu_rounded_are_kept_apart():
+    record = Path("format_1/study.json")
+    record.write_text(record.read_text().replace('"platform": "cpu"', '"platform": "gpu"'))
+    with pytest.raises(aj.UsageError, match="products in a narrower type"):
+        extended("format_1", seeds=3)
