@@ -6,7 +6,7 @@ import numpy as np
 
 from activations_jax.analysis.analysis_device import in_float64
 from activations_jax.analysis.gains import own_scale
-from activations_jax.analysis.sampling import on_rows
+from activations_jax.analysis.sampling import on_rows, remembered
 from activations_jax.functions import Activation
 
 _POINTS, _FEATURES = 8001, 12
@@ -14,6 +14,7 @@ _ORDINALS = ("value", "slope", "second derivative", "third derivative", "fourth 
 HIGHEST_ORDER = len(_ORDINALS) - 1
 
 
+@remembered
 def lack_of_smoothness(activation: Activation, order: int) -> str | None:
     """Why a network of this activation has no true derivative of that order, if it has none."""
     steps = np.linspace(-8, 8, _POINTS) + 1e-4

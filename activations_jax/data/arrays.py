@@ -160,12 +160,9 @@ def _load(path: Path) -> dict[Part, tuple[str, np.ndarray]]:
             stored = {entry.filename.removesuffix(".npy"): entry for entry in archive.infolist()}
             names = _parts(list(stored), path)
             is_mapped = _must_map(sum(stored[name].file_size for name in names.values()), path)
-            read = (
-                _unpacked
-                if is_mapped
-                else lambda archive, entry: np.lib.format.read_array(archive.open(entry))
-            )
-            return {part: (name, read(archive, stored[name])) for part, name in names.items()}
+            return {
+                part: (name, _read_member(archive, stored[name], is_mapped)) for part, name in names.items()
+            }
     except UsageError:
         raise
     except (zipfile.BadZipFile, zlib.error, EOFError, ValueError) as error:
@@ -194,7 +191,11 @@ def _read_npy(file: Path, is_mapped: bool) -> np.ndarray:
     return mapped if is_mapped else np.array(mapped)
 
 
-def _unpacked(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> np.ndarray:
+def _read_member(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, is_mapped: bool) -> np.ndarray:
+    if not is_mapped:
+        with archive.open(entry) as packed:
+            return np.lib.format.read_array(packed)
+
     def unpack(folder: Path) -> None:
         require_disk(entry.file_size, entry.filename, folder)
         with archive.open(entry) as packed, (folder / "array.npy").open("wb") as file:

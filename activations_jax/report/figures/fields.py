@@ -12,7 +12,7 @@ from activations_jax.report.figures.panels import Drawing, grid, name_axes
 from activations_jax.report.figures.pictures import EXAMPLES, shown_runs
 from activations_jax.report.style import plain
 
-DECADES = 4  # of error that the shared scale spans
+DECADES = 5  # of error that the shared scale spans
 
 
 def draw_fields(comparison: Comparison) -> Drawing | None:
@@ -33,7 +33,7 @@ def draw_fields(comparison: Comparison) -> Drawing | None:
     else:
         errors = [(title, None if field is None else np.abs(field - solution)) for title, field in found]
         top = 10.0 ** math.ceil(math.log10(_largest([error for _, error in errors])))
-        errors_scale = LogNorm(top / 10**DECADES / 10, top, clip=True)
+        errors_scale = LogNorm(top / 10**DECADES, top, clip=True)
         panels = [("solution", solution, CenteredNorm(0, _largest([solution])))]
         panels += [(title, error, errors_scale) for title, error in errors]
         title, caption = "The solution and the errors", f"Absolute errors share one scale. {EXAMPLES}"
