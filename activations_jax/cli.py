@@ -120,7 +120,7 @@ def _run(arguments: argparse.Namespace) -> None:
 
 
 def _report(arguments: argparse.Namespace) -> None:
-    from activations_jax.report.report import write_report
+    from activations_jax.report.folders import write_report
 
     report = write_report(arguments.folders, arguments.baseline, arguments.out)
     print(f"{report.text}\n\nReport: {report.path}")

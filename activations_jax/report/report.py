@@ -1,7 +1,5 @@
 """The report on one study, or on several settings. Each part is made when it is first asked for."""
 
-import hashlib
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -18,7 +16,7 @@ from activations_jax.report.published_gaps import published_table
 from activations_jax.report.summaries import count_table, count_verdicts, summary_table
 from activations_jax.study.config import plain
 from activations_jax.study.identity import differences, setting
-from activations_jax.study.results import Results, load_results, merge_by_setting
+from activations_jax.study.results import Results, merge_by_setting
 from activations_jax.study.storage import write_atomically, write_table
 
 if TYPE_CHECKING:
@@ -146,34 +144,6 @@ def build_report(results: Results | Sequence[Results], baseline: str | None = No
             )
         comparisons.append(conclude(study, baseline))
     return Report(dict(zip(_titles(studies), comparisons, strict=True)))
-
-
-def write_report(
-    folders: str | Path | Sequence[str | Path], baseline: str | None = None, out: str | Path | None = None
-) -> Report:
-    """Write the report into `out`: by default the one work folder, or a new folder beside several."""
-    given = [Path(folders)] if isinstance(folders, str | Path) else [Path(folder) for folder in folders]
-    distinct = {folder.resolve(): folder for folder in given}
-    if not distinct:
-        raise UsageError("Name at least one work folder to report on.")
-    report = build_report([load_results(folder) for folder in distinct.values()], baseline)
-    if out is None and len(distinct) == 1:
-        out = given[0]
-    elif out is None:
-        digest = hashlib.sha256(b"\0".join(sorted(map(os.fsencode, distinct)))).hexdigest()
-        out = next(iter(distinct)).parent / f"report-{digest[:8]}"
-    elif (Path(out) / "study.json").exists() and list(distinct) != [Path(out).resolve()]:
-        raise UsageError(
-            f"{out} is a work folder, whose own report this would replace. Name another with --out."
-        )
-    elif not (Path(out) / "report.html").exists():
-        for stem in ("summary", *report.tables):
-            if any(Path(out).glob(f"{stem}.*")):
-                raise UsageError(
-                    f"{out} has a {stem} file that is not from a report. Name another with --out."
-                )
-    report.write(Path(out))
-    return report
 
 
 def _titles(studies: list[Results]) -> list[str]:

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 from activations_jax.errors import UsageError
-from activations_jax.report.report import build_report, write_report
+from activations_jax.report.folders import write_report
+from activations_jax.report.report import build_report
 from activations_jax.study.results import load_results
 from activations_jax.study.storage import read_table, write_table
 from tests.work_folders import edit_info, write_folder

@@ -10,7 +10,8 @@ import pytest
 
 import activations_jax as aj
 from activations_jax import cli, data
-from activations_jax.report.report import build_report, write_report
+from activations_jax.report.folders import write_report
+from activations_jax.report.report import build_report
 from activations_jax.study.identity import default_folder_name
 from activations_jax.study.results import load_results
 from tests.studies import FIXTURES, contents

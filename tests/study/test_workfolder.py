@@ -10,7 +10,7 @@ import pytest
 
 import activations_jax as aj
 from activations_jax import cli, data
-from activations_jax.report.report import write_report
+from activations_jax.report.folders import write_report
 from activations_jax.study import storage, workfolder
 from activations_jax.training import checkpoints
 from tests.studies import arguments, assert_identical, contents, run
