@@ -14,12 +14,13 @@ from activations_jax.data.memory_guard import refusing_exhaustion
 from activations_jax.functions import Activation, get
 from activations_jax.models.build import ModelName
 from activations_jax.report.report import Report, build_report
+from activations_jax.study.compiler import use_compilation_cache
 from activations_jax.study.config import resolve
 from activations_jax.study.config_files import load_config
 from activations_jax.study.given_runs import find_activation
 from activations_jax.study.plan import make_plan
 from activations_jax.study.results import load_results
-from activations_jax.study.runner import Runner, use_compilation_cache
+from activations_jax.study.runner import Runner
 from activations_jax.study.storage import IF_FULL
 from activations_jax.study.trained import TrainedModel, find_run, load_model
 from activations_jax.study.trials import best_activation, rows_of, run_keys

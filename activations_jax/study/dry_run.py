@@ -10,6 +10,7 @@ from activations_jax.study.plan import Candidate
 from activations_jax.study.runner import Runner
 from activations_jax.study.schedule import Schedule
 from activations_jax.tasks import SPLITS
+from activations_jax.training.devices import Layout
 from activations_jax.training.loop import Stopwatch
 from activations_jax.training.programs import Programs
 
@@ -23,9 +24,9 @@ def dry_run(runner: Runner) -> str:
     search, lines, timings = schedule.request.search, _outline(schedule), list[tuple[float, float]]()
     usual = most = 0.0
     for spec, candidate in plan.candidates.items():
-        stages, size, entry = (
+        stages, layout, entry = (
             schedule.expected_runs(spec),
-            schedule.group_size(spec),
+            schedule.layout(spec),
             runner.record.activations[spec],
         )
         undecided = not schedule.request.tunings[spec].chosen
@@ -35,9 +36,9 @@ def dry_run(runner: Runner) -> str:
         if not sum(stages):
             continue
         if len(timings) < MOST_TIMED:
-            timings.append(_time(candidate, size))
+            timings.append(_time(candidate, layout))
         compilation, run = np.mean(timings, axis=0) if len(timings) == MOST_TIMED else timings[-1]
-        seconds = compilation + run * size * sum(math.ceil(count / size) for count in stages)
+        seconds = compilation + run * layout.runs * sum(math.ceil(count / layout.runs) for count in stages)
         usual, most = usual + seconds, most + seconds + run * further
     at_most = f", and at most {_duration(most)}" if most > usual else ""
     return "\n".join([*lines, f"Estimated time: about {_duration(usual)}{at_most}. Nothing was written."])
@@ -62,11 +63,12 @@ def _outline(schedule: Schedule) -> list[str]:
     ]
 
 
-def _time(candidate: Candidate, size: int) -> tuple[float, float]:
+def _time(candidate: Candidate, layout: Layout) -> tuple[float, float]:
     """The seconds of compiling, and those of one run, from a few steps and one validation."""
-    timed, learner, task = Stopwatch(), candidate.learner, candidate.learner.task
+    timed, learner, task, size = Stopwatch(), candidate.learner, candidate.learner.task, layout.runs
     with timed("compilation"):
-        programs = Programs(learner, candidate.capacity, size)
+        programs = Programs(learner, candidate.capacity, layout)
+        programs.warm_up()
     with timed("start"):
         state = programs.start([0.0] * size, [1.0] * size, range(size))
     batches = np.stack([task.batches(0, 0)[: programs.steps_per_call]] * size, axis=1)

@@ -18,9 +18,10 @@ from activations_jax.models.gated_sizes import matched_sizes
 from activations_jax.models.initializers import Initializer, fixed_streams
 from activations_jax.study.config import Settings, flat, resolve, without_idle_keys
 from activations_jax.study.fingerprints import fixed_arguments, takes_indices
+from activations_jax.study.tuning import runs_at_once
 from activations_jax.tasks import Model, Task, kind_of
-from activations_jax.training import devices
 from activations_jax.training.capacity import Capacity, measure_capacity
+from activations_jax.training.global_batch import GlobalBatch
 from activations_jax.training.step import Learner
 
 
@@ -32,6 +33,10 @@ class Candidate:
     sizes: Sizes
     learner: Learner
     capacity: Capacity
+
+    @property
+    def spec(self) -> str:
+        return self.activation.spec
 
 
 @dataclass(frozen=True)
@@ -57,7 +62,6 @@ def make_plan(settings: Settings) -> Plan:
     asked = with_activations(without_idle_keys(settings))
     task = _load_task(asked)
     settings = resolve(flat(dataclasses.replace(asked, model=asked.model.decided())) | dict(task.decided))
-    devices.require_even_split(task.batch_size, is_full_batch=not settings.train.batch_size)
     if settings.optimizer.name == "rprop" and task.batch_size < len(task.examples("train")):
         raise UsageError("rprop follows the sign of the full batch's gradient. Set train.batch_size=0.")
 
@@ -121,8 +125,10 @@ def _candidate(activation: Activation, settings: Settings, task: Task) -> Candid
         model = build_model(settings.model, activation, shape, task.outputs, sizes)
         initializer = Initializer(model, task.one_input, settings.model.init)
         task.vet(_at_random_weights(model, initializer, task))
-        learner = Learner(model, initializer, task, settings.optimizer, settings.train)
-        return Candidate(activation, sizes, learner, measure_capacity(model, task, initializer.shapes))
+        capacity = measure_capacity(model, task, initializer.shapes, runs_at_once(settings))
+        global_batch = GlobalBatch(capacity.devices if capacity.splits_batch else 1)
+        learner = Learner(model, initializer, task, settings.optimizer, settings.train, global_batch)
+        return Candidate(activation, sizes, learner, capacity)
     except UsageError:
         raise
     except Exception as error:  # whatever a user's model or function raises

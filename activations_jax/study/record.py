@@ -107,7 +107,7 @@ class Record:
     requests: list[Request]  # the last is the study that the folder reports on
     versions: dict[str, str]
     devices: dict[str, Any]
-    grouping: dict[str, int] = field(default_factory=dict)  # by spec, how many runs shared a vmap
+    grouping: dict[str, int] = field(default_factory=dict)  # by spec, how many runs were trained at once
     seconds: dict[str, float] = field(default_factory=dict)  # that the last request spent, by kind of work
     unnamed_scale: float = 1.0  # the start scale that the names of runs' files leave out
 

@@ -1,31 +1,29 @@
 """Training the runs of a plan that a work folder still lacks."""
 
 import contextlib
+import dataclasses
+import functools
 import itertools
 import logging
-import sys
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-import jax
-import platformdirs
-from tqdm.auto import tqdm
-
+from activations_jax.study.compiler import Compiler
 from activations_jax.study.description import describe_study
 from activations_jax.study.extending import folder_for
 from activations_jax.study.identity import default_folder_name
-from activations_jax.study.plan import Plan
-from activations_jax.study.schedule import Schedule
+from activations_jax.study.plan import Candidate, Plan
+from activations_jax.study.progress_bar import ProgressBar
+from activations_jax.study.schedule import Schedule, Stage
 from activations_jax.study.trials import RunKey
 from activations_jax.study.workfolder import WorkFolder, locked
 from activations_jax.training import checkpoints, hosts
+from activations_jax.training.devices import Layout
 from activations_jax.training.loop import Cutoff, Progress, Stopwatch, train
-from activations_jax.training.outcomes import outcomes
+from activations_jax.training.outcomes import Outcome, outcomes
 from activations_jax.training.programs import Programs
 from activations_jax.training.termination import Terminated, Termination
-
-CACHE_BYTES = 2**30
 
 
 class Runner:
@@ -37,106 +35,113 @@ class Runner:
         self.folder: WorkFolder
         self.schedule: Schedule
         self.termination: Termination
+        self.bar: ProgressBar
 
-    def run(self, until_done: contextlib.ExitStack) -> None:
-        """The folder stays locked, and SIGTERM is put off, until the caller closes `until_done`."""
+    def run(self, until_done: contextlib.ExitStack, bar: ProgressBar | None = None, name: str = "") -> None:
+        """The folder stays locked, and SIGTERM is put off, until the caller closes `until_done`.
+
+        Several studies may share a `bar`, each under its own `name`.
+        """
         self.termination = until_done.enter_context(Termination())
-        sizes, expected = hosts.from_first(lambda: self._open(until_done))
-        with _progress_bar(sum(expected.values())) as bar:
-            for spec in self.plan.candidates:
-                del expected[spec]
-                self._train_activation(spec, sizes[spec], bar, sum(expected.values()))
-            bar.total = bar.n
+        layouts, expected = hosts.from_first(lambda: self._open(until_done))
+        with contextlib.ExitStack() as until_trained:
+            self.bar, self.name = bar or until_trained.enter_context(ProgressBar()), name
+            self.bar.expect(name, sum(expected.values()))
+            candidates = self.plan.candidates
+            wanted = [(candidates[spec], Layout(*layouts[spec])) for spec in candidates]
+            ahead = until_trained.enter_context(Compiler([each for each in wanted if expected[each[0].spec]]))
+            for candidate, layout in wanted:
+                del expected[candidate.spec]
+                self.bar.describe(name, candidate.activation.label)
+                compiled = functools.cache(functools.partial(self._compiled, ahead, candidate, layout))
+                self._train_activation(candidate.spec, compiled, sum(expected.values()))
+            self.bar.expect(name, 0)
         if self.timed.seconds and hosts.is_first():
             self.folder.record.seconds = dict(self.timed.seconds)
             self.folder.write_record()
 
-    def _open(self, until_done: contextlib.ExitStack) -> tuple[dict[str, int], dict[str, int]]:
-        """Record the request. For each activation, returns the size of its groups and its expected runs."""
+    def _open(self, until_done: contextlib.ExitStack) -> tuple[dict[str, list], dict[str, int]]:
+        """Record the request. For each activation, returns the fields of its layout and its expected runs."""
         until_done.enter_context(locked(self.workdir))
         self.folder = folder_for(self.plan, self.record, self.workdir)
         until_done.callback(self.folder.wait)
         self.schedule, record = Schedule(self.plan, self.folder), self.folder.record
         expected = {spec: sum(self.schedule.expected_runs(spec)) for spec in self.plan.candidates}
-        sizes = {spec: self.schedule.group_size(spec) for spec in expected}
+        layouts = {spec: self.schedule.layout(spec) for spec in expected}
         for grouping in (record.grouping, record.request.grouping):
-            grouping |= {spec: sizes[spec] for spec in expected if expected[spec]}
+            grouping |= {spec: layouts[spec].runs for spec in expected if expected[spec]}
         self.folder.write_record()
         self.folder.write_data(self.plan.task)
         for clause in itertools.chain.from_iterable(
             record.cautions[spec] for spec in expected if expected[spec]
         ):
             logging.getLogger(__name__).warning("Note: %s.", clause)
-        return sizes, expected
+        return {spec: list(dataclasses.astuple(each)) for spec, each in layouts.items()}, expected
 
-    def _train_activation(self, spec: str, size: int, bar: tqdm, runs_after: int) -> None:
-        candidate, programs = self.plan.candidates[spec], None
-        bar.set_description(candidate.activation.label[:30], refresh=False)
+    def _compiled(self, compiler: Compiler, candidate: Candidate, layout: Layout) -> Programs:
+        with self.timed("compilation"), self.bar.paused():
+            return compiler.programs(candidate, layout)
+
+    def _train_activation(self, spec: str, compiled: Callable[[], Programs], runs_after: int) -> None:
+        early: dict[RunKey, Outcome] = {}  # trained on idle devices, and saved only if a stage asks for them
         while True:
-            keys, cutoff = hosts.from_first(lambda: self.schedule.next_stage(spec))
-            if not keys:
+            stage = Stage.from_lists(*hosts.from_first(lambda: self.schedule.next_stage(spec)))
+            if not stage.keys:
                 return
             if any(hosts.on_any(self.termination.asked)):
                 raise Terminated
-            keys, cutoff = [RunKey(*key) for key in keys], cutoff and Cutoff(*cutoff)
-            started = time.time()
-            if programs is None:
-                with self.timed("compilation"):
-                    programs = Programs(candidate.learner, candidate.capacity, size)
-            if not bar.disable:
-                bar.last_print_t = started
-                bar.unpause()  # so that the estimate leaves out the time since then, which was compilation
-                bar.total = bar.n + sum(self.schedule.expected_runs(spec)) + runs_after
-            for first in range(0, len(keys), size):
-                self._train_group(programs, keys[first : first + size], cutoff, bar)
+            if hosts.is_first():
+                self.bar.expect(self.name, sum(self.schedule.expected_runs(spec)) + runs_after)
+            metric = self.plan.task.metric
+            ready = [key for key in stage.keys if key in early and early[key].passes(stage.cutoff, metric)]
+            if ready:
+                self._add(ready, [early.pop(key) for key in ready])
+                self.bar.advance(self.name, len(ready))
+            keys, programs = [key for key in stage.keys if key not in ready], compiled()
+            for first in range(0, len(keys), size := programs.layout.runs):
+                needed = keys[first : first + size]
+                likely = [key for key in stage.likely if key not in early][: size - len(needed)]
+                early |= self._train_group(programs, needed, likely, stage.cutoff)
 
     def _train_group(
-        self, programs: Programs, keys: Sequence[RunKey], cutoff: Cutoff | None, bar: tqdm
-    ) -> None:
-        group = [*keys] + [keys[-1]] * (programs.runs - len(keys))  # a short one is filled with its last run
-        (_, rates, seeds, scales), learner = zip(*group, strict=True), programs.learner
+        self, programs: Programs, keys: list[RunKey], likely: list[RunKey], cutoff: Cutoff | None
+    ) -> dict[RunKey, Outcome]:
+        """Train and save `keys`. Returns those of the `likely` runs, which fill the group, that finished."""
+        layout, learner = programs.layout, programs.learner
+
+        def folder() -> Path:
+            return self.folder.checkpoints(keys, cutoff, layout)
+
+        saved = hosts.from_first(lambda: checkpoints.restore(folder()))
+        likely = [] if saved else likely  # other runs may have filled the group that was saved
+        group = keys + likely + [keys[-1]] * (layout.runs - len(keys + likely))
+        _, rates, seeds, scales = zip(*group, strict=True)
         with self.timed("initialisation"):
-            progress = Progress.at_start(
-                programs.start(rates, scales, seeds), learner.train.epochs, len(group)
-            )
-        if saved := hosts.from_first(lambda: checkpoints.restore(self.folder.checkpoints(group, cutoff))):
-            progress = progress.resumed(saved)
-        before, last_saved = bar.n, time.monotonic()
-        for _ in train(programs, seeds, progress, cutoff, self.timed):
-            bar.update(before + len(keys) * progress.step / learner.steps - bar.n)
+            progress = Progress.at_start(layout, programs.start(rates, scales, seeds), learner.train.epochs)
+        progress = progress.resumed(saved) if saved else progress
+        steps_shown, last_saved = 0, time.monotonic()
+        for _ in train(programs, seeds, len(keys), progress, cutoff, self.timed):
+            self.bar.advance(self.name, len(keys) * (progress.step - steps_shown) / learner.steps)
+            steps_shown = progress.step
             is_due = time.monotonic() - last_saved >= learner.train.checkpoint_seconds
             is_due, must_stop = hosts.on_any(is_due, self.termination.asked)
             if is_due or must_stop:
-                self._save(
-                    lambda: checkpoints.save(
-                        self.folder.checkpoints(group, cutoff), progress.step, progress.to_arrays()
-                    )
-                )
+                arrays = progress.to_arrays()
+                self._save(lambda arrays=arrays: checkpoints.save(folder(), progress.step, arrays))
                 last_saved = time.monotonic()
             if must_stop:
                 raise Terminated
-        bar.update(before + len(keys) - bar.n)
+        self.bar.advance(self.name, len(keys) * (1 - steps_shown / learner.steps))
 
         with self.timed("evaluation"):
-            results = outcomes(programs, progress, cutoff, len(keys))
+            results = outcomes(programs, progress, cutoff, len(keys + likely))
+        self._add(keys, results[: len(keys)])
+        return {key: each for key, each in zip(likely, results[len(keys) :], strict=True) if each.is_whole}
+
+    def _add(self, keys: Sequence[RunKey], results: Sequence[Outcome]) -> None:
         self._save(lambda: self.folder.add(keys, results))
 
-    def _save(self, write: Callable[[], None]) -> None:
+    def _save(self, write: Callable[..., None]) -> None:
         """The other hosts wait for the first, so that a full disk stops them too."""
         with self.timed("saving"):
             hosts.from_first(write)
-
-
-def use_compilation_cache() -> None:
-    """Keep compiled programs between processes, unless the user has set up JAX's cache already."""
-    if jax.config.jax_compilation_cache_dir is None:  # type: ignore[attr-defined]
-        jax.config.update("jax_compilation_cache_dir", platformdirs.user_cache_dir("activations_jax"))
-        jax.config.update("jax_compilation_cache_max_size", CACHE_BYTES)
-        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
-
-
-def _progress_bar(runs: int) -> tqdm:
-    interval = 0.2 if sys.stderr.isatty() else 5  # a log file needs few lines
-    shown = "{l_bar}{bar}| {elapsed} of training so far, {remaining} left"
-    hidden = not runs or not hosts.is_first()
-    return tqdm(total=runs, bar_format=shown, smoothing=0, mininterval=interval, disable=hidden)

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -82,6 +82,13 @@ class Tuner:
         untried = ([trial for trial in stage if trial not in gains] for stage in stages)
         return next(filter(None, untried), [])[: max(self.search.most_trials - len(gains), 0)]
 
+    def likely_trials(self, best: Trial, tried: Collection[Trial]) -> list[Trial]:
+        """Trials that later stages will ask for, if `best` stays the best."""
+        if len(tried) >= self.search.most_trials:
+            return []
+        scales = _other_scales(best, 2) if self.search.init_scale is None else []
+        return [trial for trial in (*_other_rates(best, tried), *scales) if trial not in tried]
+
     def cutoff(self, runs: pd.DataFrame, history: pd.DataFrame) -> Cutoff | None:
         """A third of the way in, a run must have gained half as much as the best trial had by then."""
         epoch = stopping_epoch(self.epochs)
@@ -101,15 +108,12 @@ class Tuner:
 
     def _neighbours(self, best: Trial, gains: Mapping[Trial, float]) -> Iterator[list[Trial]]:
         """A stage is asked for once those before it are tried."""
-        known, (rate, scale) = sorted({trial.learning_rate for trial in gains}), best
-        rates = [Trial(_next_rate(rate, way, known), scale) for way in (-1, 1)]
+        rates, scale = _other_rates(best, gains), best.init_scale
         if self.search.init_scale is not None or scale == 1:
             yield rates  # first, since the best rate may be far off
         if self.search.init_scale is not None:
             return
-        scales, finer = (
-            [Trial(rate, _next_scale(scale, way * steps)) for way in (-1, 1)] for steps in (2, 1)
-        )
+        scales, finer = _other_scales(best, 2), _other_scales(best, 1)
         is_sharp = not math.log2(scale).is_integer()  # or this scale would not have been tried
         if not is_sharp:
             yield scales
@@ -147,8 +151,23 @@ class Tuner:
         return f"validation_{self.metric.name}"
 
 
+def runs_at_once(settings: Settings) -> int:
+    """The most runs of one activation that can train together: at the start, or once it is tuned."""
+    search = Search.of(settings)
+    return max(len(search.learning_rates) * search.seed_count, settings.seeds - search.seed_count)
+
+
 def stopping_epoch(epochs: int) -> int:
     return math.ceil(epochs / 3)
+
+
+def _other_rates(trial: Trial, tried: Collection[Trial]) -> list[Trial]:
+    known = sorted({each.learning_rate for each in tried})
+    return [Trial(_next_rate(trial.learning_rate, way, known), trial.init_scale) for way in (-1, 1)]
+
+
+def _other_scales(trial: Trial, steps: int) -> list[Trial]:
+    return [Trial(trial.learning_rate, _next_scale(trial.init_scale, way * steps)) for way in (-1, 1)]
 
 
 def _next_rate(rate: float, way: int, known: Sequence[float]) -> float:

@@ -24,6 +24,7 @@ from activations_jax.study.record import Record
 from activations_jax.study.trials import KEY, RunKey, rows_of, run_keys
 from activations_jax.study.tuning import stopping_epoch
 from activations_jax.tasks import Task
+from activations_jax.training.devices import Layout
 from activations_jax.training.loop import Cutoff
 from activations_jax.training.outcomes import Outcome
 
@@ -70,14 +71,10 @@ class WorkFolder:
     def weights_file(self, key: RunKey) -> Path:
         return self.path / "checkpoints" / f"{self._name(key)}.npz"
 
-    def checkpoints(self, group: Sequence[RunKey], cutoff: Cutoff | None) -> Path:
+    def checkpoints(self, keys: Sequence[RunKey], cutoff: Cutoff | None, layout: Layout) -> Path:
         """Where a group's checkpoints go. They fit only the same runs, trained and probed alike."""
-        record = self.record
-        made_by = [
-            list(map(self._named_parts, group)),
-            record.config.train.diagnostics,
-            record.devices["count"],
-        ]
+        group = [*keys] + [keys[-1]] * (layout.runs - len(keys))
+        made_by = [list(map(self._named_parts, group)), self.record.config.train.diagnostics, layout.sharers]
         return self._unfinished / f"{self._name(group[0])}.{_digest(made_by + list(cutoff or ()))[:8]}"
 
     def lacking(self, keys: Iterable[RunKey]) -> list[RunKey]:

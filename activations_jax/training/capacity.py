@@ -1,7 +1,7 @@
-"""How much work goes into one call: runs in a vmap, steps in a loop, examples in an evaluation batch.
+"""How much work goes into one call: devices, runs in a vmap, steps in a loop, examples in an evaluation.
 
-All of it follows from the model's size and the device's total memory, never from a timing or from what is
-free just now, so that a study is grouped, and rounded, the same way every time.
+All of it follows from the config, the model's size and the devices' total memory, never from a timing or from
+what is free just now, so that a study is grouped, and rounded, the same way every time.
 """
 
 import functools
@@ -20,8 +20,10 @@ from activations_jax.errors import UsageError
 from activations_jax.models.initializers import Variables, fixed_streams
 from activations_jax.models.layers.feature_maps import on_cpu
 from activations_jax.tasks import Task
+from activations_jax.training.devices import Layout
 
 CPU_CACHE_BYTES = 48e6  # a group of runs that outgrows the cache is slower than its runs one by one
+HEADROOM = 3  # a run may need this many times the estimate, with its scratch memory and copies on the host
 MOST_RUNS = 64
 MOST_STEPS = 1000
 MOST_EVALUATED = 512
@@ -31,21 +33,63 @@ MOST_EVALUATED = 512
 class Capacity:
     runs: int  # the most that share a vmap
     steps: int  # the most in one call; 1 means no loop on the device
-    evaluation_batch: int
+    evaluation_batch: int  # on each device
+    devices: int  # the most that may be used
+    splits_batch: bool
+
+    def layouts(self) -> dict[int, Layout]:
+        """For each size that a group of runs can have, the layout that gives it the most devices."""
+        is_fixed = self.splits_batch or jax.process_count() > 1
+        counts = range(self.devices if is_fixed else 1, self.devices + 1)
+        each = (
+            Layout(count, runs, self.splits_batch) for count in counts for runs in range(1, self.runs + 1)
+        )
+        return {layout.runs: layout for layout in each}
 
     def group_size(self, stages: Sequence[int]) -> int:
         """The one size for all groups that gets soonest through stages of so many runs."""
         # What a group costs beyond its runs, in runs: little on a CPU, and nearly all on an accelerator.
-        overhead = self.runs / 16 if on_cpu() else self.runs
-        return min(
-            range(1, self.runs + 1),
-            key=lambda size: (size + overhead) * sum(math.ceil(runs / size) for runs in stages),
-        )
+        overhead, layouts = self.runs / 16 if on_cpu() else self.runs, self.layouts()
+
+        def cost(size: int) -> float:
+            return (layouts[size].runs_per_device + overhead) * sum(math.ceil(runs / size) for runs in stages)
+
+        return min(sorted(layouts), key=cost)
 
 
-def measure_capacity(model: nn.Module, task: Task, shapes: Variables) -> Capacity:
+def measure_capacity(model: nn.Module, task: Task, shapes: Variables, runs_at_once: int) -> Capacity:
+    products = _products_of_loss(model, task, shapes)
+    # Weights come with gradients and two moments; a product's result, with an activation and gradients.
+    weight_bytes = 4 * tree_bytes(shapes)
+    batch_bytes = 4 * sum(tree_bytes(each.outvars[0].aval) for each in products) + 1
+    devices, splits_batch = _use_of_devices(task.batch_size, weight_bytes + batch_bytes, runs_at_once)
+    sharers = devices if splits_batch else 1
+    # On a CPU, lax.conv is 30 times slower under grad in a loop, and twice as slow under vmap.
+    stepped = on_cpu() and any(each.primitive.name == "conv_general_dilated" for each in products)
+
+    room = CPU_CACHE_BYTES if on_cpu() else device_memory(devices) / 4
+    runs = 1 if stepped else int(np.clip(room // (weight_bytes + batch_bytes / sharers), 1, MOST_RUNS))
+    # A call of a few seconds pays for the scratch memory that it maps afresh, and SIGTERM can wait for it.
+    operations = runs * 3 * sum(map(_operations, products)) / sharers + 1
+    steps = int(np.clip((5e11 if on_cpu() else 5e13) // operations, 2, MOST_STEPS))
+    fitting = int(4 * room / runs * task.batch_size / batch_bytes)
+    evaluated = min(max(task.batch_size // sharers, fitting), MOST_EVALUATED)
+    return Capacity(runs, 1 if stepped else steps, evaluated, devices, splits_batch)
+
+
+def _use_of_devices(batch: int, run_bytes: int, runs_at_once: int) -> tuple[int, bool]:
+    """How many devices may be used, and whether they split each batch in place of taking whole runs."""
+    devices = jax.device_count()
+    if on_cpu() and jax.process_count() == 1:
+        # These share one memory, and the threads of a device that is left out serve the others.
+        devices = int(np.clip(total_memory() // (HEADROOM * run_bytes), 1, devices))
+    fits, divides = HEADROOM * run_bytes <= device_memory(devices), batch % devices == 0
+    would_idle = 2 * runs_at_once <= devices
+    return devices, devices > 1 and divides and (would_idle or not fits)
+
+
+def _products_of_loss(model: nn.Module, task: Task, shapes: Variables) -> list[Any]:
     """Traces the loss once, which also shows whether the model keeps to the interface."""
-    batch = task.batch_size // jax.device_count()
 
     def forward(variables: Variables, x: jax.Array) -> jax.Array:
         outputs = model.apply(variables, x, True, mutable=True, rngs=fixed_streams())[0]
@@ -59,39 +103,27 @@ def measure_capacity(model: nn.Module, task: Task, shapes: Variables) -> Capacit
     def loss(variables: Variables, *arguments: Any) -> jax.Array:
         return task.loss(functools.partial(forward, variables), *arguments)
 
-    examples, bits = task.batches(0, 0)[0, :batch], np.zeros(batch, np.uint32)
-    traced = jax.make_jaxpr(loss)(shapes, *task.excerpt(examples), bits)
-    products = list(_products(traced.jaxpr))
-    # Weights come with gradients and two moments; a product's result, with an activation and gradients.
-    weight_bytes = 4 * tree_bytes(shapes)
-    batch_bytes = 4 * sum(tree_bytes(each.outvars[0].aval) for each in products) + 1
-    # On a CPU, lax.conv is 30 times slower under grad in a loop, and twice as slow under vmap.
-    stepped = on_cpu() and any(each.primitive.name == "conv_general_dilated" for each in products)
-
-    room = CPU_CACHE_BYTES if on_cpu() else device_memory() / 4
-    runs = 1 if stepped else int(np.clip(room // (weight_bytes + batch_bytes), 1, MOST_RUNS))
-    # A call of a few seconds pays for the scratch memory that it maps afresh, and SIGTERM can wait for it.
-    operations = runs * 3 * sum(map(_operations, products)) + 1
-    steps = int(np.clip((5e11 if on_cpu() else 5e13) // operations, 2, MOST_STEPS))
-    evaluated = min(max(batch, int(4 * room / runs * batch / batch_bytes)), MOST_EVALUATED)
-    return Capacity(runs, 1 if stepped else steps, evaluated * jax.device_count())
+    examples, bits = task.batches(0, 0)[0], np.zeros(task.batch_size, np.uint32)
+    return list(_products(jax.make_jaxpr(loss)(shapes, *task.excerpt(examples), bits).jaxpr))
 
 
-def require_memory(weights: int, step: int, diagnostics: int, data: int, task: Task) -> None:
+def require_memory(weights: int, step: int, diagnostics: int, data: int, task: Task, layout: Layout) -> None:
     """Refuse a study that needs more bytes than a device has, naming what takes the most."""
-    needed = weights + max(step, diagnostics) + data
-    if needed <= device_memory():
+    needed, available = weights + max(step, diagnostics) + data, device_memory(layout.local_devices)
+    if needed <= available:
         return
-    if weights + step + data <= device_memory():
+    if weights + step + data <= available:
         fix = "Set train.diagnostics=False"
     elif weights > step:
         fix = "Lower model.hidden, model.width or model.size"
     else:
         fix = f"Lower train.batch_size (now {task.batch_size})"
+        if task.batch_size % (count := jax.device_count()) and not on_cpu():
+            fix += f", or make it a multiple of {count} so that the devices can split it"
     raise UsageError(
         f"Training needs {needed / 1e9:,.1f} GB on each device ({weights / 1e9:,.1f} for weights, "
         f"{step / 1e9:,.1f} for a step or {diagnostics / 1e9:,.1f} for diagnostics, {data / 1e9:,.1f} for "
-        f"data), and a device has {device_memory() / 1e9:,.1f} GB. {fix}."
+        f"data), and a device has {available / 1e9:,.1f} GB. {fix}."
     )
 
 
@@ -99,9 +131,12 @@ def tree_bytes(tree: Any) -> int:
     return sum(x.size * x.dtype.itemsize for x in jax.tree.leaves(tree))
 
 
-def device_memory() -> int:
+def device_memory(devices: int) -> int:
+    """What each has, when so many are in use."""
     statistics = jax.local_devices()[0].memory_stats()
-    return statistics["bytes_limit"] if statistics else total_memory() // jax.local_device_count()
+    return (
+        statistics["bytes_limit"] if statistics else total_memory() // min(devices, jax.local_device_count())
+    )
 
 
 def _products(jaxpr: jax.extend.core.Jaxpr) -> Iterator[Any]:

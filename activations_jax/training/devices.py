@@ -1,24 +1,90 @@
-"""vmap over a group of runs, pmap over the devices, and moving arrays to and from those."""
+"""Where a group of runs lies: vmap within a device, pmap over the devices, and moving arrays to and fro."""
 
 import functools
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import jax
 import numpy as np
+from jax.experimental.multihost_utils import process_allgather
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
-
-from activations_jax.errors import UsageError
 
 AXIS = "devices"
 
 
-def prepare(function: Callable, *arguments: Any, donate_first: bool = False) -> Callable[[], Any]:
-    """pmap `function` for replicated arguments shaped like these. Calling the result compiles it."""
-    parallel = jax.pmap(function, axis_name=AXIS, donate_argnums=(0,) if donate_first else ())
-    if jax.process_count() > 1:
-        return lambda: parallel  # across hosts, pmap can only compile on its first call
-    return parallel.lower(*stacked_shapes(arguments, jax.local_device_count())).compile
+@dataclass(frozen=True)
+class Layout:
+    """Either each device has whole runs of its own, or all have the same runs and split their batches."""
+
+    devices: int  # over all hosts, which have equally many
+    runs_per_device: int
+    splits_batch: bool = False
+
+    @property
+    def runs(self) -> int:
+        return self.runs_per_device * self.devices // self.sharers
+
+    @property
+    def sharers(self) -> int:
+        """How many devices work on one batch."""
+        return self.devices if self.splits_batch else 1
+
+    @property
+    def local_devices(self) -> int:
+        return self.devices // jax.process_count()
+
+    def over_runs(self, function: Callable, in_axes: tuple[int | None, ...]) -> Callable:
+        """`jax.vmap`, but a lone run is unwrapped: an axis of size 1 makes XLA transpose large gradients."""
+
+        def alone(*arguments: Any) -> Any:
+            unwrapped = (
+                argument if axis is None else jax.tree.map(lambda x: x[0], argument)
+                for argument, axis in zip(arguments, in_axes, strict=True)
+            )
+            return jax.tree.map(lambda x: x[None], function(*unwrapped))
+
+        return alone if self.runs_per_device == 1 else jax.vmap(function, in_axes)
+
+    def prepare(self, function: Callable, *arguments: Any, donate_first: bool = False) -> Callable[[], Any]:
+        """pmap `function`, for arguments shaped like these on each device. Calling the result compiles it."""
+        parallel = jax.pmap(function, axis_name=AXIS, donate_argnums=(0,) if donate_first else ())
+        if jax.process_count() > 1:
+            return lambda: parallel  # across hosts, pmap can only compile on its first call
+        return parallel.lower(*stacked_shapes(arguments, self.devices)).compile
+
+    def shares(self, x: np.ndarray, axis: int = 0) -> list[np.ndarray]:
+        """For each of this host's devices, its own runs of those along `axis`."""
+        if self.splits_batch:
+            return [x] * self.local_devices
+        return np.split(x, self.devices, axis)[jax.process_index() * self.local_devices :][
+            : self.local_devices
+        ]
+
+    def spread(self, tree: Any) -> Any:
+        """Give each device its runs, from arrays with a leading axis over the whole group."""
+        return self.put(jax.tree.map(lambda x: np.stack(self.shares(x)), tree))
+
+    def replicate(self, tree: Any) -> Any:
+        """Give each device a copy."""
+        return self.put(jax.tree.map(lambda x: np.broadcast_to(x, (self.local_devices, *x.shape)), tree))
+
+    def put(self, tree: Any) -> Any:
+        """From arrays with a leading axis over this host's devices, as pmap takes them."""
+        return jax.device_put(tree, _one_on_each(self.local_devices))
+
+    def fetch(self, tree: Any) -> Any:
+        """The inverse of `spread`. Every host must call it, and gets the whole group."""
+
+        def whole_group(x: jax.Array) -> np.ndarray:
+            shards = sorted(x.addressable_shards, key=lambda shard: shard.index[0].start or 0)
+            # Always a copy, because a view would keep the device from reusing the buffer.
+            if self.splits_batch:
+                return np.array(shards[0].data).reshape(x.shape[1:])
+            local = np.concatenate([np.asarray(shard.data).reshape(x.shape[1:]) for shard in shards])
+            return local if jax.process_count() == 1 else np.array(process_allgather(local, tiled=True))
+
+        return jax.tree.map(whole_group, tree)
 
 
 def scratch_bytes(program: Any) -> int:
@@ -27,59 +93,12 @@ def scratch_bytes(program: Any) -> int:
     return analysis.temp_size_in_bytes if analysis else 0
 
 
-def over_runs(function: Callable, runs: int, in_axes: tuple[int | None, ...]) -> Callable:
-    """`jax.vmap`, but a lone run is unwrapped: an axis of size 1 makes XLA transpose large gradients."""
-
-    def alone(*arguments: Any) -> Any:
-        unwrapped = (
-            argument if axis is None else jax.tree.map(lambda x: x[0], argument)
-            for argument, axis in zip(arguments, in_axes, strict=True)
-        )
-        return jax.tree.map(lambda x: x[None], function(*unwrapped))
-
-    return alone if runs == 1 else jax.vmap(function, in_axes)
-
-
 def stacked_shapes(tree: Any, count: int) -> Any:
     return jax.tree.map(
         lambda x: jax.ShapeDtypeStruct((count, *x.shape), jax.dtypes.canonicalize_dtype(x.dtype)), tree
     )
 
 
-def replicate(tree: Any) -> Any:
-    """A copy of each array on each of this host's devices, along the leading axis that pmap maps."""
-    count = jax.local_device_count()
-    return jax.device_put(
-        jax.tree.map(lambda x: np.broadcast_to(x, (count, *x.shape)), tree), _on_each_device()
-    )
-
-
 @functools.cache
-def _on_each_device() -> NamedSharding:
-    return NamedSharding(Mesh(jax.local_devices(), (AXIS,)), PartitionSpec(AXIS))
-
-
-def fetch(tree: Any) -> Any:
-    """The first device's copy of each array, in NumPy."""
-    # A copy, because a view would keep the device from reusing the buffer.
-    return jax.tree.map(lambda x: np.array(x.addressable_data(0)).reshape(x.shape[1:]), tree)
-
-
-def own_share(batch: jax.Array) -> jax.Array:
-    """Inside pmap: this device's part of the global batch."""
-    return batch.reshape(jax.device_count(), -1, *batch.shape[1:])[jax.lax.axis_index(AXIS)]
-
-
-def mean(tree: Any) -> Any:
-    """Inside pmap: the mean over all devices. On one device XLA would still copy everything."""
-    return jax.lax.pmean(tree, AXIS) if jax.device_count() > 1 else tree
-
-
-def require_even_split(batch: int, is_full_batch: bool) -> None:
-    count = jax.device_count()
-    if batch % count:
-        key = "data.train_size" if is_full_batch else "train.batch_size"
-        raise UsageError(
-            f"A batch of {batch} cannot be shared equally among {count} devices. "
-            f"Set {key} to a multiple of {count}, such as {max(batch // count, 1) * count}."
-        )
+def _one_on_each(count: int) -> NamedSharding:
+    return NamedSharding(Mesh(jax.local_devices()[:count], (AXIS,)), PartitionSpec(AXIS))

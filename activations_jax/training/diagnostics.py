@@ -39,10 +39,6 @@ class Probe:
         self.epochs = np.unique(np.linspace(0, learner.train.epochs, MOST_PROBES + 1).round()).astype(int)
         self._layers: list[tuple[str, Activation, int]] = []
 
-    def lower(self, variables: Variables) -> Any:
-        """For a group's variables, and the `excerpt`."""
-        return jax.jit(jax.vmap(self._measure, in_axes=(0, None, None))).lower(variables, *self.excerpt)
-
     def arrays(
         self, measured: Sequence[dict[str, np.ndarray]], run: int, epochs: int
     ) -> dict[str, np.ndarray]:
@@ -68,7 +64,7 @@ class Probe:
             "curve_learned": learned.swapaxes(0, 1).astype(np.float32),
         }
 
-    def _measure(self, variables: Variables, data: Any, examples: jax.Array) -> dict[str, jax.Array]:
+    def measure(self, variables: Variables, data: Any, examples: jax.Array) -> dict[str, jax.Array]:
         module, precision = self.learner.module, self.learner.train.precision
 
         def loss(nudges: Variables) -> tuple[jax.Array, Variables]:

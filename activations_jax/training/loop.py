@@ -12,8 +12,8 @@ import numpy as np
 from flax.traverse_util import flatten_dict, unflatten_dict
 
 from activations_jax.models.initializers import Variables
-from activations_jax.training import devices
 from activations_jax.training.checkpoints import Arrays
+from activations_jax.training.devices import Layout
 from activations_jax.training.programs import Programs
 from activations_jax.training.step import State
 
@@ -27,11 +27,17 @@ class Cutoff(NamedTuple):
     loss: float
     score: float
 
+    def stops(self, losses: np.ndarray, scores: np.ndarray, direction: int) -> np.ndarray:
+        """From the validations so far, along the first axis, with NaN for those to come."""
+        short = (losses >= self.loss) & (direction * (scores - self.score) <= 0)
+        return short[: self.epoch].all(axis=0)
+
 
 @dataclass
 class Progress:
     """How far a group of runs has come: all that a checkpoint must hold."""
 
+    layout: Layout
     state: State  # on the devices
     selected_variables: Variables
     selected_epoch: np.ndarray  # per run, counted from 0
@@ -41,19 +47,19 @@ class Progress:
     probes: list[Arrays] = field(default_factory=list)
 
     @classmethod
-    def at_start(cls, state: State, epochs: int, runs: int) -> "Progress":
-        history = np.full((epochs, runs, len(HISTORY)), np.nan)
-        return cls(state, devices.fetch(state.variables), np.zeros(runs, int), history)
+    def at_start(cls, layout: Layout, state: State, epochs: int) -> "Progress":
+        history = np.full((epochs, layout.runs, len(HISTORY)), np.nan)
+        return cls(layout, state, layout.fetch(state.variables), np.zeros(layout.runs, int), history)
 
     def stopped(self, cutoff: Cutoff | None, direction: int) -> np.ndarray:
         """Which runs came to the cutoff and fell short of it."""
         if cutoff is None:
             return np.zeros(self.history.shape[1], bool)
-        _, _, loss, score = self.history[: cutoff.epoch].transpose(2, 0, 1)
-        return ((loss >= cutoff.loss) & (direction * (score - cutoff.score) <= 0)).all(axis=0)
+        _, _, losses, scores = self.history.transpose(2, 0, 1)
+        return cutoff.stops(losses, scores, direction)
 
     def to_arrays(self) -> Arrays:
-        trees = devices.fetch(self.state), self.selected_variables
+        trees = self.layout.fetch(self.state), self.selected_variables
         saved = {
             "leaves": {str(index): leaf for index, leaf in enumerate(jax.tree.leaves(trees))},
             "probes": {str(index): probe for index, probe in enumerate(self.probes)},
@@ -74,9 +80,8 @@ class Progress:
             np.array, (selected, saved["selected_epoch"], saved["history"])
         )
         counts = int(saved["step"]), float(saved["seconds"])
-        return Progress(
-            devices.replicate(state), selected, epochs, history, *counts, _in_order(saved.get("probes", {}))
-        )
+        probes = _in_order(saved.get("probes", {}))
+        return Progress(self.layout, self.layout.spread(state), selected, epochs, history, *counts, probes)
 
 
 class Stopwatch:
@@ -96,16 +101,21 @@ class Stopwatch:
 
 
 def train(
-    programs: Programs, seeds: Sequence[int], progress: Progress, cutoff: Cutoff | None, timed: Stopwatch
+    programs: Programs,
+    seeds: Sequence[int],
+    needed: int,
+    progress: Progress,
+    cutoff: Cutoff | None,
+    timed: Stopwatch,
 ) -> Iterator[None]:
-    """Advance `progress` to the last epoch, pausing wherever it can be saved and resumed."""
+    """Advance `progress` until its first `needed` runs end, pausing wherever it can be saved and resumed."""
     task = programs.task
     if progress.step == 0:
-        _probe(programs, progress, 0, progress.selected_variables, timed)
+        _probe(programs, progress, 0, timed)
     for epoch in range(progress.step // task.steps_per_epoch, programs.learner.train.epochs):
         going = ~progress.stopped(cutoff, task.metric.direction)
         going &= epoch == 0 or np.isfinite(progress.history[epoch - 1]).all(-1)
-        if not going.any():
+        if not going[:needed].any():
             return
         with timed("training", progress):
             by_seed = {seed: task.batches(seed, epoch) for seed in set(seeds)}
@@ -116,32 +126,27 @@ def train(
                 progress.state, progress.step = next(calls)
             if progress.step % task.steps_per_epoch == 0:
                 with timed("evaluation", progress):
-                    weights = devices.fetch(progress.state.variables)
-                    _validate(programs, progress, epoch, weights, going)
-                _probe(programs, progress, epoch + 1, weights, timed)
+                    _validate(programs, progress, epoch, going)
+                _probe(programs, progress, epoch + 1, timed)
             yield
 
 
-def _validate(
-    programs: Programs, progress: Progress, epoch: int, weights: Variables, going: np.ndarray
-) -> None:
+def _validate(programs: Programs, progress: Progress, epoch: int, going: np.ndarray) -> None:
     """Add the epoch to the history, and keep the weights of the runs for which it is the one to report."""
-    task, history = programs.task, progress.history
+    task, history, runs = programs.task, progress.history, len(going)
+    weights, loss_sum = progress.layout.fetch((progress.state.variables, progress.state.loss_sum))
     with np.errstate(all="ignore"):
         measured = task.measure(
             "validation", programs.evaluate(progress.state.variables, task.examples("validation"))
         )
     loss, score = measured["validation_loss"], measured[f"validation_{task.metric.name}"]
-    train_loss = devices.fetch(progress.state.loss_sum) / task.steps_per_epoch
-    row = np.stack([np.full(programs.runs, progress.seconds), train_loss, loss, score], axis=-1)
+    row = np.stack([np.full(runs, progress.seconds), loss_sum / task.steps_per_epoch, loss, score], axis=-1)
     # Weights are checked too: a branch can turn their NaN into a finite loss.
-    finite = [
-        np.isfinite(each).reshape(programs.runs, -1).all(-1) for each in (row, *jax.tree.leaves(weights))
-    ]
+    finite = [np.isfinite(each).reshape(runs, -1).all(-1) for each in (row, *jax.tree.leaves(weights))]
     healthy = going & np.all(finite, axis=0)
     history[epoch, healthy] = row[healthy]
 
-    _, _, best_loss, best_score = history[progress.selected_epoch, np.arange(programs.runs)].T
+    _, _, best_loss, best_score = history[progress.selected_epoch, np.arange(runs)].T
     ahead = task.metric.direction * (score - best_score) > 0
     better = ahead | ((score == best_score) & (loss < best_loss))
     selected = healthy & (better | (epoch == 0) | (programs.learner.train.select == "last"))
@@ -150,12 +155,10 @@ def _validate(
         kept[selected] = new[selected]
 
 
-def _probe(
-    programs: Programs, progress: Progress, epochs_done: int, weights: Variables, timed: Stopwatch
-) -> None:
+def _probe(programs: Programs, progress: Progress, epochs_done: int, timed: Stopwatch) -> None:
     if programs.probe and epochs_done in programs.probe.epochs:
         with timed("diagnostics"):
-            progress.probes.append(programs.diagnose(weights))
+            progress.probes.append(programs.diagnose(progress.state.variables))
 
 
 def _in_order(numbered: dict[str, Any]) -> list[Any]:

@@ -7,8 +7,7 @@ import jax
 import numpy as np
 
 from activations_jax.models.initializers import Variables
-from activations_jax.tasks import SPLITS, Scored, Task
-from activations_jax.training import devices
+from activations_jax.tasks import SPLITS, Metric, Scored, Task
 from activations_jax.training.checkpoints import Arrays
 from activations_jax.training.loop import Cutoff, Progress
 from activations_jax.training.programs import Programs
@@ -21,6 +20,15 @@ class Outcome:
     arrays: Arrays
     variables: Variables | None  # None for a run that diverged
 
+    @property
+    def is_whole(self) -> bool:
+        return self.row["status"] == "ok"
+
+    def passes(self, cutoff: Cutoff | None, metric: Metric) -> bool:
+        """Whether this cutoff would have let the run go on."""
+        losses, scores = (self.history[f"validation_{name}"] for name in ("loss", metric.name))
+        return not (cutoff and cutoff.stops(losses, scores, metric.direction))
+
 
 def constant_columns(task: Task) -> dict[str, float]:
     measured = (task.measure(split, task.score_constant(split)) for split in SPLITS)
@@ -28,12 +36,12 @@ def constant_columns(task: Task) -> dict[str, float]:
 
 
 def outcomes(programs: Programs, progress: Progress, cutoff: Cutoff | None, count: int) -> list[Outcome]:
-    """Of the group's first `count` runs; any others only fill it up."""
+    """Of the group's first `count` runs."""
     task, epochs_done = programs.task, np.isfinite(progress.history[..., 0]).sum(axis=0)
     stopped = progress.stopped(cutoff, task.metric.direction)
     diverged = ~stopped & (epochs_done < len(progress.history))
 
-    variables, scored, columns = devices.replicate(progress.selected_variables), {}, dict[str, Any]()
+    variables, scored, columns = programs.layout.spread(progress.selected_variables), {}, dict[str, Any]()
     for split in SPLITS:
         found = programs.evaluate(variables, task.examples(split))
         # A diverged run is scored as the constant predictor, and so is any example whose loss is not finite.
@@ -52,12 +60,12 @@ def outcomes(programs: Programs, progress: Progress, cutoff: Cutoff | None, coun
         row = {
             "status": "diverged" if diverged[run] else "stopped" if stopped[run] else "ok",
             "epoch": int(len(history) if diverged[run] else progress.selected_epoch[run]) + 1,
-            "seconds": progress.seconds / programs.runs,
+            "seconds": progress.seconds / programs.layout.runs,
             **{name: float(values[run]) for name, values in columns.items()},
         }
         curves = {
             "epoch": np.arange(len(history)) + 1,
-            "seconds": history[:, 0] / programs.runs,
+            "seconds": history[:, 0] / programs.layout.runs,
             "train_loss": history[:, 1],
             "validation_loss": history[:, 2],
             f"validation_{task.metric.name}": history[:, 3],

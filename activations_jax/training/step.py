@@ -16,8 +16,7 @@ from activations_jax.models.activation_layer import LEARNED
 from activations_jax.models.initializers import Initializer, Variables, as_key
 from activations_jax.tasks import Model, Scored, Task, TrainSettings
 from activations_jax.tasks.recipe import PRECISIONS
-from activations_jax.training import devices
-from activations_jax.training.global_batch import over_global_batch, random_bits, random_streams
+from activations_jax.training.global_batch import GlobalBatch, random_bits
 from activations_jax.training.optimizers import OptimizerSettings, in_units, make_optimizer
 
 
@@ -40,6 +39,7 @@ class Learner:
     task: Task
     optimizer: OptimizerSettings
     train: TrainSettings
+    global_batch: GlobalBatch
 
     @property
     def steps(self) -> int:
@@ -52,9 +52,9 @@ class Learner:
         return State(variables, optimizer.init(variables["params"]), rate, key, jnp.zeros((), jnp.float32))
 
     def train_step(self, state: State, data: Any, batch: jax.Array, step: jax.Array) -> State:
-        """One update on the global `batch`, of which this device takes its share."""
+        """One update on `batch`. Where devices split it, this one takes its share."""
         key = jax.random.fold_in(as_key(state.key), step)
-        bits = random_bits(key, devices.own_share(jnp.arange(len(batch), dtype=jnp.uint32)))
+        bits = random_bits(key, self.global_batch.own_share(jnp.arange(len(batch), dtype=jnp.uint32)))
         parameters = state.variables["params"]
 
         def batch_loss(parameters: Variables) -> tuple[jax.Array, Variables]:
@@ -62,17 +62,17 @@ class Learner:
             statistics = {name: variables[name] for name in variables if name != "params"}
 
             def model(x: jax.Array) -> jax.Array:
-                options = {"mutable": list(statistics), "rngs": random_streams(key)}
-                with nn.intercept_methods(over_global_batch):
+                options = {"mutable": list(statistics), "rngs": self.global_batch.random_streams(key)}
+                with nn.intercept_methods(self.global_batch.intercept):
                     outputs, changed = apply(self.module, self.train.precision, variables, x, True, **options)
                 statistics.update(changed)
                 return outputs
 
-            return self.task.loss(model, data, devices.own_share(batch), bits), statistics
+            return self.task.loss(model, data, self.global_batch.own_share(batch), bits), statistics
 
         with products_in(self.train.precision):
             (loss, statistics), gradients = jax.value_and_grad(batch_loss, has_aux=True)(parameters)
-        loss, gradients = devices.mean((loss, gradients))
+        loss, gradients = self.global_batch.mean((loss, gradients))
 
         optimizer = in_units(make_optimizer(self.optimizer, state.rate, self.steps), self.initializer.units)
         updates, optimizer_state = optimizer.update(gradients, state.optimizer_state, parameters)
@@ -83,11 +83,11 @@ class Learner:
         )
 
     def evaluation_step(self, variables: Variables, data: Any, examples: jax.Array) -> Scored:
-        """The loss and the score of each example, gathered from all devices."""
+        """The loss and the score of each example."""
         model = as_function(self.module, self.train.precision, variables)
         with products_in(self.train.precision):
-            scored = self.task.score(model, data, devices.own_share(examples))
-        return jax.lax.all_gather(Scored(*map(jnp.float32, scored)), devices.AXIS, tiled=True)
+            scored = self.task.score(model, data, self.global_batch.own_share(examples))
+        return self.global_batch.gathered(Scored(*map(jnp.float32, scored)))
 
 
 def products_in(precision: str) -> AbstractContextManager:

@@ -1,0 +1,27 @@
+"""A CPU device for each core, so that each core can train whole runs."""
+
+import contextlib
+import os
+from collections.abc import Iterable
+
+import jax
+import joblib
+
+from activations_jax.study.config import Settings
+from activations_jax.study.tuning import runs_at_once
+
+
+def use_cores(studies: Iterable[Settings]) -> None:
+    """No more than there are runs to give them: a device without a run of its own would split a batch.
+
+    A number of devices that the user chose stays, and so does that of a JAX that has already started.
+    """
+    is_chosen = jax.config.jax_num_cpu_devices > 0  # type: ignore[attr-defined]
+    if is_chosen or "xla_force_host_platform_device_count" in os.environ.get("XLA_FLAGS", ""):
+        return
+    if jax.distributed.is_initialized():
+        return  # every host must have equally many
+    runs = min(runs_at_once(settings) for settings in studies)
+    with contextlib.suppress(RuntimeError):
+        # This count heeds the process's affinity and its container's quota.
+        jax.config.update("jax_num_cpu_devices", min(joblib.cpu_count(), runs))
