@@ -78,6 +78,11 @@ def _parser() -> argparse.ArgumentParser:
     plot.add_argument("--out", default="activations.png", metavar="FILE", help="a PNG, SVG or PDF file")
     plot.add_argument("--grid", action=argparse.BooleanOptionalAction, help="a panel for each, or overlaid")
     plot.add_argument("--limits", nargs=2, type=float, default=(-5.0, 5.0), metavar=("LOW", "HIGH"))
+
+    export = add("export", _export, "Write an activation as a PyTorch module, or as LaTeX.")
+    export.add_argument("spec", help='a name, or a formula such as "x*cos(2*x)"')
+    export.add_argument("--to", required=True, metavar="torch|latex")
+    export.add_argument("--out", metavar="FILE", help="default: print it")
     return parser
 
 
@@ -153,3 +158,10 @@ def _check(arguments: argparse.Namespace) -> int:
 def _plot(arguments: argparse.Namespace) -> None:
     aj.plot(*_specs(arguments), out=arguments.out, grid=arguments.grid, limits=tuple(arguments.limits))
     print(f"Figure: {arguments.out}")
+
+
+def _export(arguments: argparse.Namespace) -> None:
+    from activations_jax.export.exporting import export, save
+
+    text = export(arguments.spec, arguments.to)
+    print(text if arguments.out is None else save(text, arguments.out))

@@ -35,7 +35,7 @@ class _Halves:
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Gated(Definition):
+class Gated(Definition):
     inner: Activation
 
     def spec(self, settings: list[str]) -> str:
@@ -51,7 +51,7 @@ def gated_unit(inner: Activation) -> Activation:
     if not inner.elementwise:
         raise UsageError(f"gated needs an element-wise function, and {inner.spec} is not one.")
     return Activation(
-        _Gated(
+        Gated(
             name=_NAMES.get(inner, f"gated({inner.spec})"),
             formula=f"a·{inner.spec}(b), where a and b are the halves of x",
             family=FAMILY,

@@ -11,11 +11,21 @@ import math
 from activations_jax.functions.formulas.operations import OPERATIONS, OVER, TIMES, Operation, partial
 from activations_jax.functions.formulas.reading import template
 from activations_jax.functions.formulas.shortcuts import FOR_SLOPES, with_shortcuts
-from activations_jax.functions.formulas.tree import ONE, ZERO, Node, apply, fold, leaf, parts, transform
+from activations_jax.functions.formulas.tree import (
+    ONE,
+    ZERO,
+    Node,
+    apply,
+    fold,
+    leaf,
+    parts,
+    transform,
+    without_neutrals,
+)
 
 # Each inequality, as it reads when a tie makes it true, and when a tie makes it false.
 _ABOVE, _BELOW = ("greater_equal", "greater"), ("less_equal", "less")
-_INEQUALITIES = {OPERATIONS[name]: pair for pair in (_ABOVE, _BELOW) for name in pair}
+INEQUALITIES = {OPERATIONS[name]: pair for pair in (_ABOVE, _BELOW) for name in pair}
 
 
 @functools.lru_cache(maxsize=1024)
@@ -57,12 +67,8 @@ def _simplified(operation: Operation | str, *arguments: Node) -> Node:
             return ZERO
         case _ if node.number is not None:
             return leaf(node.number + 0)  # the sum turns −0 into 0
-        case ("add" | "subtract", _, 0) | ("multiply" | "divide" | "pow", _, 1):
-            return arguments[0]
-        case ("add", 0, _) | ("multiply", 1, _):
-            return arguments[1]
-        case ("where", float(test), _, _):
-            return arguments[1 if test else 2]
+        case _ if (shorter := without_neutrals(node.operation, *arguments)) is not node:
+            return shorter
         case ("where", *_) if arguments[1] is arguments[2]:
             return arguments[1]
         case ("multiply", None, float(factor)) | ("multiply", float(factor), None) if math.isfinite(factor):
@@ -88,7 +94,7 @@ def _in_pieces(operation: Operation, *arguments: Node) -> Node:
     pieces = transform(template(operation.formula), build)
     if operation.entry:
         # The catalogue's fast form is the more exact, so the formula stands in only where two pieces join.
-        joins = [apply("equal", *part.arguments) for part in parts(pieces) if part.operation in _INEQUALITIES]
+        joins = [apply("equal", *part.arguments) for part in parts(pieces) if part.operation in INEQUALITIES]
         if not joins:
             return whole
         on_a_join = functools.reduce(functools.partial(apply, "logical_or"), joins)
@@ -102,7 +108,7 @@ def _one_sided(tree: Node, order: int) -> Node:
 
     def decide(operation: Operation, *arguments: Node) -> Node:
         typed = apply(operation, *arguments)
-        if operation not in _INEQUALITIES:
+        if operation not in INEQUALITIES:
             return typed
         # On the left, the gap has the sign of the first of −gap′, gap″, −gap‴, … that is not zero.
         gap, leanings = apply("subtract", *arguments), []
@@ -110,7 +116,7 @@ def _one_sided(tree: Node, order: int) -> Node:
             gap = _simplified("negative", _differentiate(gap, "x", slopes))
             leanings.append(gap)
         decided = typed
-        weak, strict = (apply(name, *arguments) for name in _INEQUALITIES[operation])
+        weak, strict = (apply(name, *arguments) for name in INEQUALITIES[operation])
         for leaning in reversed(leanings):
             by_leaning = _simplified("where", apply(operation, leaning, ZERO), weak, strict)
             decided = _simplified("where", apply("greater", apply("abs", leaning), ZERO), by_leaning, decided)

@@ -32,7 +32,12 @@ class Operation:
     )
     formula: str = ""  # the same function in simpler operations, which shows where its kinks are
     operator: str = ""  # how it is written, if not as a call
+    latex: str = ""  # with #1, #2 for the inputs, if it is neither a call nor arithmetic
     entry: Definition | None = None  # for a function of the catalogue
+
+    @property
+    def is_test(self) -> bool:
+        return self.tangent == "0" and bool(self.operator)
 
     @property
     def elementwise(self) -> bool:
@@ -71,10 +76,12 @@ def _row(name: str, tangent: str, inputs: str = "a", **fields: Any) -> Operation
     return Operation(name, tuple(inputs), tangent=tangent, **shared | fields)
 
 
-def _condition(name: str, operator: str, inputs: str = "ab") -> Operation:
+def _condition(name: str, operator: str, inputs: str = "ab", **fields: Any) -> Operation:
     """Gives 1 or 0, so that x*(x>0) works."""
     holds = getattr(jnp, name)
-    return _row(name, "0", inputs, operator=operator, on_arrays=lambda *a: jnp.where(holds(*a), 1.0, 0.0))
+    return _row(
+        name, "0", inputs, operator=operator, on_arrays=lambda *a: jnp.where(holds(*a), 1.0, 0.0), **fields
+    )
 
 
 def _power(base: Any, exponent: Any) -> Array:
@@ -96,20 +103,26 @@ _ROWS = (
     _row("add", "da + db", "ab", operator="{}+{}"),
     _row("subtract", "da - db", "ab", operator="{}-{}"),
     _row("multiply", "da*b + a*db", "ab", operator="{}*{}"),
-    _row("divide", "da/b - db*(y/b)", "ab", operator="{}/{}"),
+    _row("divide", "da/b - db*(y/b)", "ab", operator="{}/{}", latex=r"\frac{#1}{#2}"),
     _row("pow", "da*(b*a**(b - 1)) + db*(y*log(a))", "ab", operator="{}**{}", on_arrays=_power),
     _row("negative", "-da", operator="-{}"),
     _row("square", "da*(2*a)"),
-    _row("reciprocal", "-da*y**2"),
-    _row("sqrt", "da/(2*y)"),
-    _row("rsqrt", "-da*(y**3/2)", on_arrays=jax.lax.rsqrt, on_numbers=lambda a: 1 / np.sqrt(a)),
-    _row("cbrt", "da/(3*y**2)"),
-    _row("exp", "da*y"),
+    _row("reciprocal", "-da*y**2", latex=r"\frac{1}{#1}"),
+    _row("sqrt", "da/(2*y)", latex=r"\sqrt{#1}"),
+    _row(
+        "rsqrt",
+        "-da*(y**3/2)",
+        on_arrays=jax.lax.rsqrt,
+        on_numbers=lambda a: 1 / np.sqrt(a),
+        latex=r"\frac{1}{\sqrt{#1}}",
+    ),
+    _row("cbrt", "da/(3*y**2)", latex=r"\sqrt[3]{#1}"),
+    _row("exp", "da*y", latex="e^{#1}"),
     _row("expm1", "da*exp(a)"),
     _row("log", "da/a"),
     _row("log1p", "da/(1 + a)"),
-    _row("log2", "da/a/log(2)"),
-    _row("log10", "da/a/log(10)"),
+    _row("log2", "da/a/log(2)", latex=r"\log_{2}\left(#1\right)"),
+    _row("log10", "da/a/log(10)", latex=r"\log_{10}\left(#1\right)"),
     _row("logaddexp", "da*sigmoid(a - b) + db*sigmoid(b - a)", "ab"),
     _row("sin", "da*cos(a)", on_arrays=lambda a: sin_cos(a)[0]),
     _row("cos", "-da*sin(a)", on_arrays=lambda a: sin_cos(a)[1]),
@@ -126,24 +139,24 @@ _ROWS = (
     _row("atanh", "da/((1 - a)*(1 + a))"),
     _row("erf", f"da*{_ERF_SLOPE}", on_arrays=jax.lax.erf, on_numbers=np.vectorize(math.erf)),
     _row("erfc", f"-da*{_ERF_SLOPE}", on_arrays=jax.lax.erfc, on_numbers=np.vectorize(math.erfc)),
-    _condition("greater", "{}>{}"),
-    _condition("greater_equal", "{}>={}"),
-    _condition("less", "{}<{}"),
-    _condition("less_equal", "{}<={}"),
-    _condition("equal", "{}=={}"),
-    _condition("not_equal", "{}!={}"),
+    _condition("greater", "{}>{}", latex="#1 > #2"),
+    _condition("greater_equal", "{}>={}", latex=r"#1 \geq #2"),
+    _condition("less", "{}<{}", latex="#1 < #2"),
+    _condition("less_equal", "{}<={}", latex=r"#1 \leq #2"),
+    _condition("equal", "{}=={}", latex="#1 = #2"),
+    _condition("not_equal", "{}!={}", latex=r"#1 \neq #2"),
     _condition("logical_and", "{} and {}"),
     _condition("logical_or", "{} or {}"),
     _condition("logical_not", "not {}", "a"),
     _row("where", "db if a else dc", "abc", operator="{1} if {0} else {2}"),
     # These are differentiated through their formulas. The terms added to a step are 0 but for its left limit.
-    _row("abs", "", formula="a if a > 0 else -a"),
+    _row("abs", "", formula="a if a > 0 else -a", latex=r"\left|#1\right|"),
     _row("sign", "", formula="(a > 0) - (a < 0)"),
     _row("max", "", "ab", formula="a if a > b else b", on_arrays=jnp.maximum, on_numbers=np.maximum),
     _row("min", "", "ab", formula="a if a < b else b", on_arrays=jnp.minimum, on_numbers=np.minimum),
     _row("clip", "", "abc", formula="min(max(a, b), c)"),
-    _row("floor", "0", formula="floor(a) - (a < floor(a))"),
-    _row("ceil", "0", formula="ceil(a) + (a > ceil(a))"),
+    _row("floor", "0", formula="floor(a) - (a < floor(a))", latex=r"\left\lfloor #1 \right\rfloor"),
+    _row("ceil", "0", formula="ceil(a) + (a > ceil(a))", latex=r"\left\lceil #1 \right\rceil"),
     _row("round", "0", formula="round(a) + (a - round(a) > 0.5) - (a - round(a) < -0.5)"),
 )
 

@@ -1,5 +1,6 @@
 """A formula as a tree. Equal parts are one object, so a derivative shares them and stays small."""
 
+import math
 import weakref
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -40,6 +41,18 @@ def apply(operation: Operation | str, *arguments: Node) -> Node:
         with np.errstate(all="ignore"):
             number = float(operation.on_numbers(*numbers))
     return _NODES.setdefault((operation, arguments), Node(operation, arguments, number=number))
+
+
+def without_neutrals(operation: Operation, *arguments: Node) -> Node:
+    """`apply`, but with nothing that a reader would strike out, as in 1*x or a choice on a constant."""
+    match operation.name, *(argument.number for argument in arguments):
+        case ("add" | "subtract", _, 0) | ("multiply" | "divide" | "pow", _, 1) | ("min", _, math.inf):
+            return arguments[0]
+        case ("add", 0, _) | ("multiply", 1, _):
+            return arguments[1]
+        case ("where", float(test), _, _):
+            return arguments[1 if test else 2]
+    return apply(operation, *arguments)
 
 
 def fold(

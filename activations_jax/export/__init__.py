@@ -1,0 +1,1 @@
+"""An activation for use elsewhere: as a PyTorch module, or as LaTeX."""
