@@ -2,29 +2,11 @@
 
 import re
 import textwrap
-import unicodedata
 from dataclasses import dataclass
 
-MINUS = "−"
+from activations_jax.report.latex import latex_table
 
-_LATEX = {
-    **{character: f"\\{character}" for character in "&%$#_{}"},
-    # After a row's end, [ and * would be read as arguments. Two hyphens would join into a dash.
-    **{character: f"{{{character}}}" for character in "[*-`"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    '"': r"\texttt{\char34}",
-    MINUS: "$-$",
-    # Parameters are often Greek, which pdflatex knows only as mathematics.
-    **{
-        letter: f"$\\{unicodedata.name(letter).split()[-1].lower().replace('lamda', 'lambda')}$"
-        for letter in "αβγδεζηθικλμνξπρστυφχψω"
-    },
-}
+MINUS = "−"
 
 
 @dataclass(frozen=True)
@@ -50,21 +32,7 @@ class Table:
         return "\n".join([header, "|" + "---|" * len(self.header), *rows, *below, ""])
 
     def latex(self) -> str:
-        """A tabular that needs no package, to be input into a table environment."""
-        escapes = str.maketrans(_LATEX)
-        header, *rows = (
-            " & ".join(cell.translate(escapes) for cell in row) + r" \\" for row in self._lines()
-        )
-        comment = f"% {' '.join(self.caption.split())}"
-        begin = rf"\begin{{tabular}}{{{'l' * len(self.header)}}}"
-        across = rf"\multicolumn{{{len(self.header)}}}{{p{{0.9\linewidth}}}}"
-        footnotes = (
-            rf"{across}{{\footnotesize {' '.join(each.split()).translate(escapes)}}} \\"
-            for each in self.footnotes
-        )
-        return "\n".join(
-            [comment, begin, r"\hline", header, r"\hline", *rows, r"\hline", *footnotes, r"\end{tabular}", ""]
-        )
+        return latex_table(self.header, self.rows, self.caption, self.footnotes)
 
 
 def wrap(text: str) -> str:

@@ -45,7 +45,8 @@ class Page:
             scores["learning_curves"] = draw_learning_curves(comparison)
             scores["rate_and_time"] = draw_rate_and_time(comparison)
         if layers:
-            why = {"layers": draw_layers(layers), "inputs": draw_inputs(comparison, list(layers))}
+            probed = {"layers": draw_layers(layers), "inputs": draw_inputs(comparison, list(layers))}
+            why = {stem: drawing for stem, drawing in probed.items() if drawing}
         drawn = {stem + suffix: drawing for stem, drawing in scores.items() if drawing}
         self.drawings |= drawn | why
         return {

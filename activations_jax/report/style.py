@@ -8,14 +8,23 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib
+from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
 
 from activations_jax.errors import UsageError
 from activations_jax.study.storage import write_atomically
 
+WIDTH = 3.25  # inches: the narrowest of the usual columns, so that no paper has to shrink a figure
+SMALLEST_TYPE = 7  # points. Mathtext's exponents would fall below it, so ticks are plain numbers
+PIXELS_PER_INCH = 150  # on a screen, where the smallest type is then as large as the text around it
+
 STYLE: dict[Any, Any] = {
-    "font.size": 9,
-    "axes.titlesize": 9.5,
+    "font.size": SMALLEST_TYPE,
+    "axes.titlesize": 7.5,
+    "axes.titlepad": 3,
+    "axes.titley": 1.0,  # or matplotlib measures every tick to place the title
+    "axes.labelsize": 7.5,
+    "axes.linewidth": 0.6,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.edgecolor": "#555555",
@@ -24,14 +33,31 @@ STYLE: dict[Any, Any] = {
     "figure.autolayout": False,
     "figure.constrained_layout.use": False,
     "grid.color": "#e6e6e6",
+    "grid.linewidth": 0.5,
     "image.composite_image": False,  # joined images get dark seams in a PDF
+    "legend.columnspacing": 1.2,
+    "legend.fontsize": SMALLEST_TYPE,
     "legend.frameon": False,
-    "lines.linewidth": 1.6,
-    "savefig.dpi": 150,
+    "legend.handletextpad": 0.5,
+    "legend.labelspacing": 0.3,
+    "lines.linewidth": 1.1,
+    "lines.markersize": 3.5,
+    "savefig.bbox": None,
+    "savefig.dpi": 300,
     "svg.hashsalt": "activations_jax",  # the same figure gives the same bytes
     "pdf.fonttype": 42,  # publishers refuse the default, Type 3
     "text.usetex": False,
     "text.parse_math": True,  # `plain` escapes for it
+    **{
+        f"{axis}tick.{key}": value
+        for axis in "xy"
+        for key, value in {
+            "labelsize": SMALLEST_TYPE,
+            "major.size": 2,
+            "major.width": 0.6,
+            "major.pad": 2,
+        }.items()
+    },
 }
 
 # Okabe and Ito's colours for colour-blind readers, less the yellow that fades on white, then Paul Tol's.
@@ -48,6 +74,21 @@ _METADATA: dict[str, dict[str, None]] = {"png": {}, "svg": {"Date": None}, "pdf"
 
 # Embedding one of matplotlib's own fonts in a PDF would complain of that font's date.
 logging.getLogger("fontTools.ttLib.tables._h_e_a_d").setLevel(logging.ERROR)
+
+
+class StyledFigure(Figure):
+    """Keeps the style wherever it is drawn or saved, and shows in a notebook that has not loaded pyplot."""
+
+    def draw(self, renderer: RendererBase) -> None:
+        with matplotlib.rc_context(STYLE):  # ticks are made only now
+            super().draw(renderer)
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with matplotlib.rc_context(STYLE):
+            super().savefig(*arguments, **options)
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        return render(self, "png"), {"width": round(PIXELS_PER_INCH * self.get_figwidth())}
 
 
 def colours(names: Iterable[str]) -> dict[str, str]:

@@ -4,43 +4,68 @@ import math
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
 
 from activations_jax.report.comparison import Comparison
-from activations_jax.report.figures.panels import GREY, Drawing, grid, label
+from activations_jax.report.figures.marks import mark, plain_number
+from activations_jax.report.figures.panels import (
+    GREY,
+    Drawing,
+    add_legend,
+    grid,
+    inches,
+    label,
+    legend_height,
+    only_first,
+)
 from activations_jax.report.style import colours
 
 _NAMES = ("layers", "input_quantiles", "curve_x", "curve_start", "curve_learned", "learnable")
-_PANELS = 48  # in all, unless that leaves an activation fewer than three
+_PANELS = 12  # in all, unless that leaves an activation fewer than a row
+_COLUMNS = 3
+_TITLE = 0.29  # inches
 
 
-def draw_inputs(comparison: Comparison, names: list[str]) -> Drawing:
+def draw_inputs(comparison: Comparison, names: list[str]) -> Drawing | None:
     runs = {name: comparison.results.arrays(comparison.example(name), *_NAMES) for name in names}
     depth = max(len(run["layers"]) for run in runs.values())
-    count = min(depth, max(_PANELS // len(names), 3))
-    rows = math.ceil(count / 4)
-    figure, panels = grid(
-        rows * len(names), math.ceil(count / rows), 1.0, left=0.55, top=0.65, bottom=0.3, gap=(0.5, 0.55)
-    )
-    palette = colours(comparison.results.entries)
-    for own, (name, run) in zip(panels.reshape(len(names), -1), runs.items(), strict=True):
-        shown = _layers_to_show(run["learnable"], count)
-        for axes, layer in zip(own, shown, strict=False):
-            _draw_layer(axes, run, layer, palette[name])
-            axes.set_title(f"{label(name)}, layer {layer + 1}", y=1, fontsize=8.5)
-        for axes in own[len(shown) :]:
-            axes.set_visible(False)
-
+    count = min(depth, _COLUMNS * max(_PANELS // _COLUMNS // len(names), 1))
+    shown = [
+        (name, layer)
+        for name, run in runs.items()
+        for layer in _layers_to_show(run["learnable"], count)
+        if np.isfinite(run["input_quantiles"][0, layer]).all()
+    ]
+    if not shown:
+        return None
+    learnable = any(run["learnable"].any() for run in runs.values())
     key = {
-        "inputs at the start": Patch(fill=False, edgecolor=GREY, linewidth=0.8),
+        "inputs at the start": Patch(fill=False, edgecolor=GREY, linewidth=0.6),
         "inputs at the end": Patch(facecolor=GREY, alpha=0.3, linewidth=0),
         "activation": Line2D([], [], color="black"),
     }
-    learnable = any(run["learnable"].any() for run in runs.values())
     if learnable:
-        key["before learning"] = Line2D([], [], color="black", linewidth=1, linestyle="--")
-    figure.legend(key.values(), key, loc="upper center", ncols=len(key))
+        key["before learning"] = Line2D([], [], color="black", linewidth=0.6, linestyle="--")
+
+    columns = min(2 if count in (1, 2, 4) else _COLUMNS, len(shown))
+    figure, panels = grid(
+        math.ceil(len(shown) / columns),
+        columns,
+        0.55,
+        left=0.33,
+        right=0.05,
+        top=legend_height(list(key)) + _TITLE,
+        bottom=0.16,
+        gap=(0.33, _TITLE + 0.19),
+    )
+    palette = colours(comparison.results.entries)
+    for axes, (name, layer) in zip(only_first(panels, len(shown)), shown, strict=True):
+        _draw_layer(axes, runs[name], layer, palette[name])
+        axes.set_title(f"{label(name, inches(axes)[0], lines=1)}\nlayer {layer + 1}", x=0, ha="left")
+    add_legend(panels[0, 0], list(key.values()), list(key), above=_TITLE)
     caption = (
         "Each panel has a layer's input along x and its activation's output along y, over histograms of the "
         "inputs that are scaled to their own peaks. "
@@ -65,26 +90,33 @@ def _layers_to_show(learnable: np.ndarray, count: int) -> list[int]:
 
 
 def _draw_layer(axes: Axes, run: dict[str, np.ndarray], layer: int, colour: str) -> None:
-    x, start = run["curve_x"][layer], run["curve_start"][layer]
-    if run["learnable"][layer]:
-        low, median, high = run["curve_learned"][layer]
-        axes.fill_between(x, low, high, color=colour, alpha=0.35, linewidth=0)
-        axes.plot(x, start, "--", color="black", linewidth=0.8)
-        axes.plot(x, median, color=colour)
-    else:
-        axes.plot(x, start, color=colour)
-
     before, after = run["input_quantiles"][[0, -1], layer].astype(float)
-    for quantiles, face, edge in ((after, (colour, 0.22), "none"), (before, "none", GREY)):
-        if np.isfinite(quantiles).all():
-            inputs, density = _density(quantiles)
-            # Heights are shares of the panel, whatever the activation's range.
-            axes.fill(inputs, 0.85 * density, transform=axes.get_xaxis_transform(), fc=face, ec=edge, lw=0.8)
-    if not np.isfinite(after).all():
-        axes.text(0.04, 0.85, "diverged", transform=axes.transAxes, color=GREY)
-    axes.locator_params(axis="x", nbins=4)
-    axes.locator_params(axis="y", nbins=2)
-    axes.tick_params(labelsize=7.5, length=2)
+    x, curve, diverged = run["curve_x"][layer], run["curve_start"][layer], not np.isfinite(after).all()
+    axes.set_axis_off()
+    if run["learnable"][layer]:
+        axes.plot(x, curve, "--", color="black", linewidth=0.6)
+        low, curve, high = run["curve_learned"][layer]
+        axes.fill_between(x, low, high, color=colour, alpha=0.35, linewidth=0)
+    axes.plot(x, curve, color=colour)
+    for quantiles, face, edge in ((after, (colour, 0.22), "none"), (before, "none", GREY))[diverged:]:
+        inputs, density = _density(quantiles)
+        # Heights are shares of the panel, whatever the activation's range.
+        axes.fill(inputs, 0.85 * density, transform=axes.get_xaxis_transform(), fc=face, ec=edge, lw=0.6)
+    if diverged:
+        axes.text(0.04, 0.8, "diverged", transform=axes.transAxes, color=GREY)
+
+    (left, right), (bottom, top) = axes.get_xlim(), axes.get_ylim()
+    xs, ys = _round_values(left, right), _round_values(bottom, top) if np.isfinite(curve).any() else []
+    rules = [[(x, bottom), (x, top)] for x in xs] + [[(left, y), (right, y)] for y in ys]
+    axes.add_collection(LineCollection(rules, colors="#dddddd", linewidths=0.5, zorder=0), autolim=False)
+    mark(axes, "x", {x: plain_number(x) for x in xs})
+    mark(axes, "y", {y: plain_number(y) for y in ys})
+
+
+def _round_values(low: float, high: float) -> list[float]:
+    """The two outermost of a few round values within these limits."""
+    values = np.asarray(MaxNLocator(4, steps=[1, 2, 5, 10], min_n_ticks=2).tick_values(low, high))
+    return values[(low <= values) & (values <= high)][[0, -1]].tolist()
 
 
 def _density(quantiles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

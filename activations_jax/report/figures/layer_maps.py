@@ -1,15 +1,16 @@
 """Why: dead units, saturated units, gradients and inputs, for every layer over training."""
 
+import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.cm import ScalarMappable
-from matplotlib.colors import Normalize, PowerNorm
 
 from activations_jax.report.comparison import Comparison
-from activations_jax.report.figures.panels import Drawing, grid, label, name_axes, room_for
+from activations_jax.report.figures.marks import BAR_HEIGHT, colour_bar, mark, name_below, plain_number
+from activations_jax.report.figures.panels import Drawing, grid, label, only_first, room_for
 from activations_jax.report.markup import Table
 from activations_jax.study.trials import run_keys
 
@@ -25,6 +26,13 @@ class Layers:
     saturated: np.ndarray
     log_gradient: np.ndarray
     log_spread: np.ndarray
+
+
+class _Map(NamedTuple):
+    title: str
+    shades: list[np.ndarray]  # for each activation, (moments, layers) from 0 to 1
+    colours: str
+    texts: dict[float, str]  # by shade
 
 
 def read_layers(comparison: Comparison) -> dict[str, Layers]:
@@ -89,61 +97,84 @@ def layers_table(layers: dict[str, Layers]) -> Table:
     )
 
 
-def draw_layers(layers: dict[str, Layers]) -> Drawing:
+def draw_layers(layers: dict[str, Layers]) -> Drawing | None:
     names = list(layers)
-    depth = max(of.dead.shape[1] for of in layers.values())
-    height = len(names) * float(np.clip(0.1 * depth, 0.45, 1.3 if len(names) <= 6 else 0.7))
-    figure, (panels,) = grid(1, 4, height, left=room_for(names), right=0.65, top=0.85, gap=(0.25, 0))
-    measures = (
-        ("dead units (%)", [100 * of.dead for of in layers.values()], "YlOrBr"),
-        ("saturated units (%)", [100 * of.saturated for of in layers.values()], "YlOrBr"),
+    shares = {
+        "dead": [of.dead for of in layers.values()],
+        "saturated": [of.saturated for of in layers.values()],
+    }
+    absent = [kind for kind, blocks in shares.items() if not any((block > 0).any() for block in blocks)]
+    maps = [_of_shares(f"{kind} units (%)", blocks) for kind, blocks in shares.items() if kind not in absent]
+    for title, blocks, colours in (
         ("gradient size", [of.log_gradient for of in layers.values()], "viridis"),
         ("spread of inputs", [of.log_spread for of in layers.values()], "plasma"),
+    ):
+        if not all(np.isnan(block).all() for block in blocks):
+            maps.append(_of_sizes(title, blocks, colours))
+    if not maps:
+        return None
+
+    depth = max(of.dead.shape[1] for of in layers.values())
+    height = len(names) * float(np.clip(0.06 * depth, 0.25, max(2.4 / len(names), 0.25)))
+    figure, panels = grid(
+        math.ceil(len(maps) / 2),
+        2,
+        height,
+        left=room_for(names),
+        right=0.05,
+        top=BAR_HEIGHT,
+        bottom=0.3,
+        gap=(0.14, BAR_HEIGHT + 0.22),
     )
     epochs = layers[names[0]].epochs
-    marked = sorted({0, len(epochs) // 2, len(epochs) - 1})
-    for axes, (title, blocks, colours) in zip(panels, measures, strict=True):
-        _draw_blocks(axes, blocks, title, colours)
-        axes.set_xticks([place + 0.5 for place in marked], [f"{epochs[place]:g}" for place in marked])
-        axes.set(xlim=(0, len(epochs)), ylim=(len(names), 0), yticks=[])
-        axes.spines[:].set_visible(False)
-        name_axes(axes, "epoch")
-    panels[0].set_yticks(np.arange(len(names)) + 0.5, [label(name) for name in names])
-    panels[0].tick_params(axis="y", length=0)
-    for row, of in enumerate(layers.values()):
-        count = of.dead.shape[1]
-        for layer, place, align in ((1, 0.06, "top"), (count, 0.94, "bottom"))[: min(count, 2)]:
-            panels[-1].text(1.02 * len(epochs), row + place, f"layer {layer}", fontsize=7, va=align)
+    for place, (axes, each) in enumerate(zip(only_first(panels, len(maps)), maps, strict=True)):
+        _draw_map(axes, each)
+        moments = (0, len(epochs) // 2, len(epochs) - 1)
+        mark(axes, "x", {moment + 0.5: f"{epochs[moment]:g}" for moment in moments})
+        if place % 2 == 0:
+            mark(axes, "y", {row + 0.5: label(name) for row, name in enumerate(names)})
+        if place + 2 >= len(maps):
+            name_below(axes, "epoch")
     return Drawing(
         figure,
         "Layers over training",
         "Each block has a row for every activation layer, the first on top. Values are measured on a fixed "
         "probe batch at the chosen trial, and averaged over the seeds that had not diverged; grey has no "
         "value. The gradient is taken at the layer's input (root mean square). The spread is the width "
-        "of the central 97% of the inputs.",
+        "of the central 97% of the inputs. Both are on logarithmic scales."
+        + f" No unit was found {' or '.join(absent)}."
+        * bool(absent),
     )
 
 
-def _draw_blocks(axes: Axes, blocks: list[np.ndarray], title: str, colours: str) -> None:
-    """One heat map (moments, layers) for each activation, down the axes, under a common colour bar."""
-    if title.endswith("(%)"):
-        ticks, labels = [0, 10, 50, 100], ["0", "10", "50", "100"]
-        scale: Normalize = PowerNorm(0.5, 0, 100)  # a tenth of the units is worth seeing
-    else:
-        finite = np.concatenate([block[np.isfinite(block)] for block in blocks])
-        low, high = (int(np.floor(finite.min())), int(np.ceil(finite.max()))) if finite.size else (-1, 0)
-        high = max(high, low + 1)
-        ticks = [max(low, min(high, 0) - _DECADES), high]
-        ticks[1:1] = [sum(ticks) // 2] * (ticks[1] - ticks[0] > 1)
-        labels = [f"{10.0**tick:g}" for tick in ticks]
-        scale = Normalize(ticks[0], ticks[-1])
-    palette = matplotlib.colormaps[colours].with_extremes(bad="#cccccc")
-    for row, block in enumerate(blocks):
-        extent = (0, len(block), row + 0.94, row + 0.06)
-        shown = np.clip(block.T, ticks[0], ticks[-1])
-        axes.imshow(shown, palette, scale, aspect="auto", interpolation="nearest", extent=extent)
-    inches = axes.bbox.height / axes.figure.dpi
-    bar = axes.inset_axes((0.1, 1 + 0.35 / inches, 0.8, 0.1 / inches))
-    axes.figure.colorbar(ScalarMappable(scale, palette), cax=bar, orientation="horizontal")
-    bar.set_xticks(ticks, labels, fontsize=8)
-    name_axes(bar, title=title)
+def _of_shares(title: str, blocks: list[np.ndarray]) -> _Map:
+    """On a scale of square roots, since a tenth of the units is worth seeing."""
+    texts = {math.sqrt(percent / 100): str(percent) for percent in (0, 10, 40, 100)}
+    return _Map(title, [np.sqrt(block) for block in blocks], "YlOrBr", texts)
+
+
+def _of_sizes(title: str, logarithms: list[np.ndarray], colours: str) -> _Map:
+    finite = np.concatenate([block[np.isfinite(block)] for block in logarithms])
+    low, high = (math.floor(finite.min()), math.ceil(finite.max())) if finite.size else (-1, 0)
+    high = max(high, low + 1)
+    low = max(low, min(high, 0) - _DECADES)
+    shades = [((block - low) / (high - low)).clip(0, 1) for block in logarithms]
+    return _Map(title, shades, colours, {0: plain_number(10.0**low), 1: plain_number(10.0**high)})
+
+
+def _draw_map(axes: Axes, shown: _Map) -> None:
+    palette = matplotlib.colormaps[shown.colours].with_extremes(bad="#cccccc")
+    # One picture holds all the blocks. A cell is many pixels, or some viewers would blur it into the next.
+    height = 24 + 4 * max(block.shape[1] for block in shown.shades)
+    blocks = [
+        np.pad(
+            palette(block.T[np.arange(height) * block.shape[1] // height], bytes=True),
+            [(height // 14, height // 14), (0, 0), (0, 0)],
+            constant_values=255,
+        )
+        for block in shown.shades
+    ]
+    extent = (0, len(shown.shades[0]), len(blocks), 0)
+    axes.set_axis_off()
+    axes.imshow(np.concatenate(blocks).repeat(12, axis=1), aspect="auto", interpolation="none", extent=extent)
+    colour_bar(axes, palette, shown.texts, shown.title)

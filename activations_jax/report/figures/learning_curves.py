@@ -9,25 +9,26 @@ from matplotlib.figure import Figure
 
 from activations_jax.report.comparison import Comparison
 from activations_jax.report.figures.panels import (
+    DASHES,
     Drawing,
+    add_legend,
     grid,
     in_groups,
+    inches,
     label,
+    legend_height,
     name_axes,
     plain_ticks,
-    room_for,
     scale_for_scores,
+    text_width,
 )
 from activations_jax.report.style import colours
 from activations_jax.study.trials import is_at, rows_of, run_keys, trial_means
 from activations_jax.tasks.metrics import LOSS, Metric
 
-# Within a panel, dashes repeat what the colours say.
-_DASHES = ("-", (0, (5, 1.2)), (0, (1.2, 1)), (0, (5, 1.2, 1.2, 1.2)), (0, (2.5, 1.2)), (0, (9, 1.5)))
-
 
 def draw_learning_curves(comparison: Comparison) -> Drawing:
-    figure, panels = _panels(comparison)
+    figure, panels = _panels(comparison, 2)
     metric, epochs = comparison.metric, _epochs(comparison)
     for side, (column, kind, title) in enumerate(
         (
@@ -43,9 +44,9 @@ def draw_learning_curves(comparison: Comparison) -> Drawing:
             axes.plot(epochs, curves[name].mean(0), marker="o" if len(epochs) < 4 else "", **line)
         for axes in panels[:, side]:
             scale_for_scores(axes, "y", np.concatenate(list(curves.values())), kind)
-            axes.locator_params(axis="x", integer=True, nbins=5, min_n_ticks=1)
-            name_axes(axes, "epoch", title, ticks=0.62)
-    _add_legends(panels)
+            axes.locator_params(axis="x", integer=True, nbins=4, min_n_ticks=1)
+            name_axes(axes, "epoch", title)
+    _add_legends(comparison, panels)
     return Drawing(
         figure,
         "Learning curves",
@@ -56,10 +57,28 @@ def draw_learning_curves(comparison: Comparison) -> Drawing:
 
 
 def draw_rate_and_time(comparison: Comparison) -> Drawing:
-    figure, panels = _panels(comparison)
+    has_rates = comparison.runs["learning_rate"].nunique() > 1
+    figure, panels = _panels(comparison, 1 + has_rates)
+    title = "Wall time"
+    caption = (
+        "Time is at the chosen trial, without compilation; runs that were trained together share theirs."
+    )
+    if has_rates:
+        _draw_rates(comparison, panels[:, 0])
+        title = "Learning rate and wall time"
+        caption = (
+            "Means over the tuning seeds, at the chosen start scale. A ring marks the chosen rate, and a "
+            f"cross a rate at which a run diverged. {caption}"
+        )
+    _draw_times(comparison, panels[:, -1])
+    _add_legends(comparison, panels)
+    return Drawing(figure, title, caption)
+
+
+def _draw_rates(comparison: Comparison, panels: np.ndarray) -> None:
     metric, column = comparison.metric, f"validation_{comparison.metric.name}"
     means = []
-    for axes, name, line in _lines(comparison, panels[:, 0]):
+    for axes, name, line in _lines(comparison, panels):
         runs, chosen = comparison.tried(name), comparison.trial(name)
         curve = {
             trial: mean
@@ -73,69 +92,79 @@ def draw_rate_and_time(comparison: Comparison) -> Drawing:
         failed = [(runs["status"][is_at(runs, trial)] == "diverged").any() for trial in curve]
         ring = x == chosen.learning_rate
         axes.plot(x, y, marker=".", **line)
-        axes.plot(x[ring], y[ring], "o", color=line["color"], markersize=8, markerfacecolor="none")
+        axes.plot(x[ring], y[ring], "o", color=line["color"], markersize=5.5, markerfacecolor="none")
         if any(failed):
-            axes.plot(x[failed], y[failed], "x", color=line["color"], markersize=8)
+            axes.plot(x[failed], y[failed], "x", color=line["color"], markersize=5.5)
         means += y.tolist()
     rates = np.unique(comparison.runs["learning_rate"])
-    for axes in panels[:, 0]:
+    for axes in panels:
         axes.set_xscale("log" if rates[0] > 0 else "linear")
-        axes.set_xticks(rates[:: 1 + len(rates) // 7])
+        axes.set_xticks(_apart(rates, inches(axes)[0]))
         plain_ticks(axes, "x")
         scale_for_scores(axes, "y", means, metric)
-        name_axes(axes, "learning rate", _validation_label(metric), ticks=0.62)
+        name_axes(axes, "learning rate", _validation_label(metric))
 
+
+def _apart(rates: np.ndarray, width: float) -> list[float]:
+    """Those whose labels have room on a logarithmic axis."""
+    places = 0.9 * width * np.log(rates / rates[0]) / np.log(rates[-1] / rates[0])
+    kept, free_from = [], -np.inf
+    for rate, place in zip(rates, places, strict=True):
+        reach = text_width(f"{rate:g}") / 2 + 0.03
+        if place - reach >= free_from:
+            kept.append(rate)
+            free_from = place + reach
+    return kept
+
+
+def _draw_times(comparison: Comparison, panels: np.ndarray) -> None:
+    metric, column = comparison.metric, f"validation_{comparison.metric.name}"
     curves = {name: _scores(comparison, name, column, metric).mean(0) for name in comparison.names}
-    for axes, name, line in _lines(comparison, panels[:, 1]):
+    for axes, name, line in _lines(comparison, panels):
         seconds = np.ma.masked_invalid(_by_seed(comparison, name, "seconds")).mean(0).filled(np.nan)
-        axes.plot(seconds, curves[name], marker="o" if len(seconds) < 4 else "", **line)
-    for axes in panels[:, 1]:
+        if np.isnan(seconds[0]):  # no run came through its first epoch
+            seconds[0] = comparison.chosen(name)["seconds"].mean()
+        axes.plot(seconds, curves[name], marker="o" if np.isfinite(seconds).sum() < 4 else "", **line)
+    for axes in panels:
         scale_for_scores(axes, "y", list(curves.values()), metric)
-        axes.locator_params(axis="x", nbins=5)
+        axes.locator_params(axis="x", nbins=4)
+        plain_ticks(axes, "x")
         axes.set_xlim(left=0)
-        name_axes(axes, "seconds a run")
-    _add_legends(panels)
-    return Drawing(
-        figure,
-        "Learning rate and wall time",
-        "Means over the tuning seeds, at the chosen start scale. A ring marks the chosen rate, and a cross a "
-        "rate at which a run diverged. Time is at the chosen trial, without compilation; runs that were "
-        "trained together share theirs.",
-    )
+        name_axes(axes, "seconds a run", _validation_label(metric))
 
 
 def _validation_label(metric: Metric) -> str:
     return f"validation {metric.title}" + " (%)" * metric.is_share
 
 
-def _panels(comparison: Comparison) -> tuple[Figure, np.ndarray]:
-    rows = len(in_groups(comparison.names, comparison.baseline))
-    return grid(
-        rows,
-        2,
-        2.5 if rows == 1 else 2.0,
-        right=0.55 + room_for(comparison.names),
-        left=0.85,
-        top=0.15,
-        gap=(0.9, 0.7),
-    )
+def _panels(comparison: Comparison, count: int) -> tuple[Figure, np.ndarray]:
+    """A row of `count` panels for each group. A lone group's are set one above the other, to be wider."""
+    groups = in_groups(comparison.names, comparison.baseline)
+    legend = max(map(legend_height, groups))
+    # Tall enough for the label of the y axis.
+    height = max(1.25, 1.05 * text_width(_validation_label(comparison.metric)))
+    if len(groups) == 1:
+        figure, panels = grid(count, 1, height, top=legend + 0.05, gap=(0, 0.45))
+        return figure, panels.T
+    return grid(len(groups), count, height, top=legend + 0.05, gap=(0.6, 0.42 + legend))
 
 
 def _lines(comparison: Comparison, column: np.ndarray) -> Iterator[tuple[Axes, str, dict[str, Any]]]:
     """Each line of a column of panels: where it goes, whose it is, and how it looks."""
     palette = colours(comparison.results.entries)
     for axes, group in zip(column, in_groups(comparison.names, comparison.baseline), strict=True):
-        for name, dashes in zip(group, _DASHES, strict=False):
+        for name, dashes in zip(group, DASHES, strict=False):
             yield axes, name, {"color": palette[name], "linestyle": dashes, "label": label(name)}
 
 
-def _add_legends(panels: np.ndarray) -> None:
-    for axes in panels[:, 1]:
-        axes.legend(loc="upper left", bbox_to_anchor=(1.02, 1), handlelength=2.6, borderaxespad=0)
+def _add_legends(comparison: Comparison, panels: np.ndarray) -> None:
+    for axes, group in zip(panels[:, 0], in_groups(comparison.names, comparison.baseline), strict=True):
+        add_legend(axes, axes.get_legend_handles_labels()[0], group)
 
 
 def _epochs(comparison: Comparison) -> np.ndarray:
-    return np.unique(comparison.results.history["epoch"].to_numpy(float))
+    """The first is there even if every run diverged in it."""
+    return np.union1d(comparison.results.history["epoch"].to_numpy(float), [1])
 
 
 def _by_seed(comparison: Comparison, name: str, column: str) -> np.ndarray:

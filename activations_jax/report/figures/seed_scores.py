@@ -1,6 +1,7 @@
 """The figure of every seed's test score, and of the paired differences."""
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 
 from activations_jax.report.comparison import Comparison
@@ -18,44 +19,40 @@ from activations_jax.report.style import colours
 
 
 def draw_seeds(comparison: Comparison) -> Drawing:
-    names, metric = comparison.names, comparison.metric
-    palette, summary = colours(comparison.results.entries), comparison.summary
+    names, metric, baseline = comparison.names, comparison.metric, comparison.baseline
+    palette, summary = colours(comparison.results.entries), comparison.summary.set_index("activation")
     runs = {name: comparison.chosen(name).set_index("seed") for name in names}
     scores = {name: rows[f"test_{metric.name}"] for name, rows in runs.items()}
-    figure, (panels,) = grid(
-        1, min(len(names), 2), 0.4 + 0.33 * len(names), left=room_for(names), top=0.15, gap=(0.35, 0)
-    )
-    means = summary[["mean", "ci_low", "ci_high"]].to_numpy(float)
-    differences = summary[["difference", "difference_low", "difference_high"]].to_numpy(float)
-    for row, name in enumerate(names):
-        diverged = runs[name]["status"] == "diverged"
-        _draw_row(panels[0], row, scores[name].to_numpy(), diverged.to_numpy(), means[row], palette[name])
-        if name != comparison.baseline:
-            paired = (scores[name] - scores[comparison.baseline]).dropna()
-            either = diverged | (runs[comparison.baseline]["status"] == "diverged")
-            _draw_row(
-                panels[1],
-                row,
-                paired.to_numpy(),
-                either[paired.index].to_numpy(),
-                differences[row],
-                palette[name],
-            )
-
-    percent = metric.is_share
-    # An interval that a diverged run has stretched to zero would leave no room for a log scale.
-    shown = np.concatenate([*scores.values(), means[means > 0]])
-    scale_for_scores(panels[0], "x", shown, metric)
-    name_axes(panels[0], f"test {metric.title}" + " (%)" * percent)
-    panels[0].set_yticks(range(len(names)), [label(name) for name in names])
-    if len(names) > 1:
-        _scale_differences(panels[1], differences[summary["verdict"] != "baseline"], 100 if percent else 1)
-        name_axes(panels[1], f"difference from {label(comparison.baseline)}" + " (points)" * percent)
-        panels[1].set_yticks([])
-    for axes in panels:
-        axes.set_ylim(len(names) - 0.4, -0.6)
+    diverged = {name: rows["status"] == "diverged" for name, rows in runs.items()}
+    paired = {name: (scores[name] - scores[baseline]).dropna() for name in names if name != baseline}
+    paired = {name: differences for name, differences in paired.items() if len(differences)}
+    listed = [rows for rows in (names, list(paired)) if rows]
+    heights = [0.05 + 0.25 * len(rows) for rows in listed]
+    figure, panels = grid(len(listed), 1, heights, left=room_for(names), top=0.05, gap=(0, 0.48))
+    for axes, rows in zip(panels.flat, listed, strict=True):
+        axes.set_yticks(range(len(rows)), [label(name) for name in rows])
+        axes.set_ylim(len(rows) - 0.4, -0.6)
         axes.spines["left"].set_visible(False)
         axes.tick_params(axis="y", length=0)
+
+    axes, percent = panels[0, 0], metric.is_share
+    means = summary[["mean", "ci_low", "ci_high"]].to_numpy(float)
+    for row, name in enumerate(names):
+        _draw_row(axes, row, scores[name], diverged[name], means[row], palette[name])
+    # An interval that a diverged run has stretched to zero would leave no room for a log scale.
+    scale_for_scores(axes, "x", np.concatenate([*scores.values(), means[means > 0]]), metric)
+    name_axes(axes, f"test {metric.title}" + " (%)" * percent)
+
+    if paired:
+        axes = panels[1, 0]
+        intervals = summary.loc[list(paired), ["difference", "difference_low", "difference_high"]].to_numpy(
+            float
+        )
+        for row, (name, differences) in enumerate(paired.items()):
+            either = (diverged[name] | diverged[baseline])[differences.index]
+            _draw_row(axes, row, differences, either, intervals[row], palette[name])
+        _scale_differences(axes, intervals, 100 if percent else 1)
+        name_axes(axes, f"difference from {label(baseline, 0.6, lines=1)}" + " (points)" * percent)
     return Drawing(
         figure,
         "Every seed",
@@ -65,24 +62,24 @@ def draw_seeds(comparison: Comparison) -> Drawing:
 
 
 def _draw_row(
-    axes: Axes, row: int, values: np.ndarray, diverged: np.ndarray, interval: np.ndarray, colour: str
+    axes: Axes, row: int, values: pd.Series, diverged: pd.Series, interval: np.ndarray, colour: str
 ) -> None:
     # Accuracies often tie, so each seed has its own height.
     heights = row + np.linspace(0.02, 0.3, len(values))
-    axes.plot(values[~diverged], heights[~diverged], "o", color=colour, markersize=3.5, alpha=0.6, mew=0)
+    axes.plot(values[~diverged], heights[~diverged], "o", color=colour, markersize=2.8, alpha=0.6, mew=0)
     if diverged.any():
-        axes.plot(values[diverged], heights[diverged], "x", color=colour, markersize=5)
-    axes.plot(interval[[1, 0, 2]], [row - 0.17] * 3, "-D", color=colour, markevery=[1], markersize=5)
+        axes.plot(values[diverged], heights[diverged], "x", color=colour)
+    axes.plot(interval[[1, 0, 2]], [row - 0.17] * 3, "-D", color=colour, markevery=[1])
 
 
 def _scale_differences(axes: Axes, intervals: np.ndarray, factor: int) -> None:
-    axes.axvline(0, color=GREY, linewidth=1)
+    axes.axvline(0, color=GREY, linewidth=0.7)
     sizes = np.abs(np.nan_to_num(intervals)).max(axis=1)
     typical = np.quantile(sizes, 0.5, method="lower")
     if 0 < 8 * typical < sizes.max():  # one activation far behind must not flatten the close contest
         axes.set_xscale("symlog", linthresh=10 ** np.round(np.log10(typical)))
-        axes.locator_params(axis="x", numticks=7)
+        axes.locator_params(axis="x", numticks=5)
     else:
-        axes.locator_params(axis="x", nbins=6)
+        axes.locator_params(axis="x", nbins=4)
     plain_ticks(axes, "x", factor)
     axes.xaxis.grid(True)
