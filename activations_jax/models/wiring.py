@@ -38,6 +38,7 @@ class Wiring:
 
     def __init__(self) -> None:
         self.activations: list[Activation] = []
+        self.layers: dict[Path, int] = {}  # each activation layer's first place among those, from 1
         self.sites: list[Site] = []
         self.gains: dict[Path, Activation | None] = {}
         """The normalisations that set the size of a layer's outputs or of an activation's inputs, and that
@@ -77,6 +78,7 @@ class Wiring:
         result = call(*args, **kwargs)
         if isinstance(module, Layer):
             self._note_activation(module.activation)
+            self.layers.setdefault(module.path, len(self.activations))
         elif isinstance(module, NORMS):
             self._note_norm(module)
         elif hasattr(module, "kernel_init") and module.has_variable("params", "kernel"):

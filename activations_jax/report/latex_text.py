@@ -48,7 +48,7 @@ def _character(character: str) -> str:
         return f"${_MATHEMATICS[character]}$"
     if character.isascii() and character.isprintable():
         return character
-    letter, *marks = unicodedata.normalize("NFD", character)
+    letter, *marks = list(unicodedata.normalize("NFD", character))
     if len(marks) == 1 and marks[0] in _ACCENTS:
         in_text, in_mathematics = _ACCENTS[marks[0]]
         if letter in _MATHEMATICS and in_mathematics:

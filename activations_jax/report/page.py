@@ -11,6 +11,7 @@ from activations_jax.report.comparison import Comparison
 from activations_jax.report.figures.fields import draw_fields
 from activations_jax.report.figures.layer_inputs import draw_inputs
 from activations_jax.report.figures.layer_maps import draw_layers, layers_table, read_layers
+from activations_jax.report.figures.learned_lines import draw_learned
 from activations_jax.report.figures.learning_curves import draw_learning_curves, draw_rate_and_time
 from activations_jax.report.figures.panels import Drawing
 from activations_jax.report.figures.pictures import draw_pictures
@@ -44,6 +45,7 @@ class Page:
             scores["trials"] = draw_trials(comparison)
             scores["learning_curves"] = draw_learning_curves(comparison)
             scores["rate_and_time"] = draw_rate_and_time(comparison)
+            scores["learned"] = draw_learned(comparison)
         if layers:
             probed = {"layers": draw_layers(layers), "inputs": draw_inputs(comparison, list(layers))}
             why = {stem: drawing for stem, drawing in probed.items() if drawing}

@@ -11,11 +11,13 @@ import pandas as pd
 from activations_jax.errors import UsageError
 from activations_jax.study import identity
 from activations_jax.study.cautions import Cautions, of_folder
+from activations_jax.study.learned_table import from_weights, learned_table
 from activations_jax.study.record import Entry, Record
 from activations_jax.study.storage import read_arrays
 from activations_jax.study.trials import KEY, RunKey, best_trial, keys_of, rows_of, run_keys
 from activations_jax.study.workfolder import WorkFolder
 from activations_jax.tasks import Metric
+from activations_jax.training.learned_parameters import ARRAYS
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +81,13 @@ class Results:
         return pd.concat(
             tables or [pd.DataFrame(columns=[*KEY, "epoch", "layer", *measures])], ignore_index=True
         )
+
+    def learned(self) -> pd.DataFrame:
+        runs = {key: self.arrays(key, *ARRAYS) for key in self.files}
+        for folder in self.folders:
+            lacking = [key for key in runs if not runs[key] and self.files[key] == folder.arrays_file(key)]
+            runs |= from_weights(folder, lacking)
+        return learned_table(runs)
 
     def under(self, labels: dict[str, str]) -> "Results":
         """With another name in place of each spec."""

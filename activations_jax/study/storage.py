@@ -6,7 +6,7 @@ import os
 import re
 import zipfile
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -68,11 +68,13 @@ def as_archive(arrays: Mapping[str, Any]) -> bytes:
 
 def read_arrays(path: Path, names: Sequence[str] = ()) -> dict[str, np.ndarray]:
     """Those of the named arrays that the file has; all of them if none is named."""
-    try:
-        with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
-            return {name: archive[name] for name in names or archive.files if name in archive.files}
-    except _BROKEN_ARCHIVE as error:
-        raise UsageError(f"{path} is damaged: {error}. Run the study again, which makes it anew.") from error
+    with _opened(path) as archive:
+        return {name: archive[name] for name in names or archive.files if name in archive.files}
+
+
+def array_names(path: Path) -> list[str]:
+    with _opened(path) as archive:
+        return archive.files
 
 
 def is_whole_archive(path: Path) -> bool:
@@ -81,6 +83,15 @@ def is_whole_archive(path: Path) -> bool:
             return archive.testzip() is None
     except _BROKEN_ARCHIVE:
         return False
+
+
+@contextlib.contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    try:
+        with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
+            yield archive
+    except _BROKEN_ARCHIVE as error:
+        raise UsageError(f"{path} is damaged: {error}. Run the study again, which makes it anew.") from error
 
 
 def _write_to_disk(path: Path, mode: str, content: bytes) -> None:

@@ -14,6 +14,7 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 from activations_jax.models.initializers import Variables
 from activations_jax.training.checkpoints import Arrays
 from activations_jax.training.devices import Layout
+from activations_jax.training.learned_parameters import with_epoch
 from activations_jax.training.programs import Programs
 from activations_jax.training.step import State
 
@@ -45,6 +46,7 @@ class Progress:
     step: int = 0
     seconds: float = 0.0
     probes: list[Arrays] = field(default_factory=list)
+    learned: np.ndarray | None = None  # as `with_epoch` makes it
 
     @classmethod
     def at_start(cls, layout: Layout, state: State, epochs: int) -> "Progress":
@@ -65,7 +67,8 @@ class Progress:
             "probes": {str(index): probe for index, probe in enumerate(self.probes)},
             **{
                 name: np.array(getattr(self, name))
-                for name in ("selected_epoch", "history", "step", "seconds")
+                for name in ("selected_epoch", "history", "step", "seconds", "learned")
+                if getattr(self, name) is not None
             },
         }
         return flatten_dict(saved, sep="-")
@@ -80,8 +83,8 @@ class Progress:
             np.array, (selected, saved["selected_epoch"], saved["history"])
         )
         counts = int(saved["step"]), float(saved["seconds"])
-        probes = _in_order(saved.get("probes", {}))
-        return Progress(self.layout, self.layout.spread(state), selected, epochs, history, *counts, probes)
+        noted = _in_order(saved.get("probes", {})), saved.get("learned")
+        return Progress(self.layout, self.layout.spread(state), selected, epochs, history, *counts, *noted)
 
 
 class Stopwatch:
@@ -111,6 +114,7 @@ def train(
     """Advance `progress` until its first `needed` runs end, pausing wherever it can be saved and resumed."""
     task = programs.task
     if progress.step == 0:
+        _note_learned(programs, progress, 0, progress.selected_variables)
         _probe(programs, progress, 0, timed)
     for epoch in range(progress.step // task.steps_per_epoch, programs.learner.train.epochs):
         going = ~progress.stopped(cutoff, task.metric.direction)
@@ -145,6 +149,7 @@ def _validate(programs: Programs, progress: Progress, epoch: int, going: np.ndar
     finite = [np.isfinite(each).reshape(runs, -1).all(-1) for each in (row, *jax.tree.leaves(weights))]
     healthy = going & np.all(finite, axis=0)
     history[epoch, healthy] = row[healthy]
+    _note_learned(programs, progress, epoch + 1, weights)
 
     _, _, best_loss, best_score = history[progress.selected_epoch, np.arange(runs)].T
     ahead = task.metric.direction * (score - best_score) > 0
@@ -153,6 +158,10 @@ def _validate(programs: Programs, progress: Progress, epoch: int, going: np.ndar
     progress.selected_epoch[selected] = epoch
     for kept, new in zip(*map(jax.tree.leaves, (progress.selected_variables, weights)), strict=True):
         kept[selected] = new[selected]
+
+
+def _note_learned(programs: Programs, progress: Progress, epochs_done: int, weights: Variables) -> None:
+    progress.learned = with_epoch(progress.learned, programs.learner.initializer.wiring, epochs_done, weights)
 
 
 def _probe(programs: Programs, progress: Progress, epochs_done: int, timed: Stopwatch) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from activations_jax.models.initializers import Variables
 from activations_jax.tasks import SPLITS, Metric, Scored, Task
 from activations_jax.training.checkpoints import Arrays
+from activations_jax.training.learned_parameters import learned_arrays
 from activations_jax.training.loop import Cutoff, Progress
 from activations_jax.training.programs import Programs
 
@@ -53,6 +54,7 @@ def outcomes(programs: Programs, progress: Progress, cutoff: Cutoff | None, coun
         history = progress.history[: epochs_done[run], run]
         weights = jax.tree.map(lambda x: x[run], progress.selected_variables)
         arrays = {"test_scores": task.in_users_units(scored["test"].scores[run])}
+        arrays |= learned_arrays(progress.learned, programs.learner.initializer.wiring, run, len(history))
         if programs.probe:
             arrays |= programs.probe.arrays(progress.probes, run, len(history) + diverged[run])
         if task.exhibits and not diverged[run]:

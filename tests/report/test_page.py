@@ -61,7 +61,7 @@ def test_names_stay_text_in_a_spreadsheet_markdown_and_latex(report):
     with report.path.with_name("summary.csv").open(encoding="utf-8", newline="") as file:
         assert [row["activation"] for row in csv.DictReader(file)][:2] == ["<b>a_b%</b>", "'=1+1"]
     latex = report.path.with_name("summary.tex").read_text(encoding="utf-8")
-    assert r"\textless{}b\textgreater{}a\_b\%\textless{}/b\textgreater{} & 0.01" in latex
+    assert r"$<$b$>$a\_b\%$<$/b$>$ & 0.01" in latex
 
     markdown_it = pytest.importorskip("markdown_it")
     source = report.path.with_name("summary.md").read_text(encoding="utf-8")
