@@ -50,6 +50,13 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument(
         "--config", metavar="NAME_OR_FILE[:PRESET]", help="quickstart, mnist_mlp, ... or FILE.py"
     )
+    run.add_argument(
+        "--vary",
+        action="append",
+        default=[],
+        metavar="KEY=A,B,...",
+        help="make a suite, with a setting for each value; several give every combination",
+    )
     run.add_argument("--workdir", help="where results go, and a study resumes (default: runs/NAME-HASH)")
     run.add_argument("--dry-run", action="store_true", help="print the plan and an estimate of its time")
     cluster = run.add_argument_group("several hosts")
@@ -58,7 +65,9 @@ def _parser() -> argparse.ArgumentParser:
     cluster.add_argument("--processes", type=int, help="how many hosts")
     cluster.add_argument("--process-id", type=int, help="which of them this is, from 0")
 
-    report = add("report", _report, "Write the report of one work folder, or of several together.")
+    report = add(
+        "report", _report, "Write the report of a study's or a suite's folder, or of several together."
+    )
     report.add_argument("folders", nargs="+", metavar="DIR")
     report.add_argument("--baseline", metavar="SPEC", help="default: the study's first activation")
     report.add_argument(
@@ -102,17 +111,35 @@ def _overrides(words: list[str]) -> dict[str, str]:
     return overrides
 
 
+def _varied(flags: list[str]) -> dict[str, str]:
+    varied: dict[str, str] = {}
+    for flag in flags:
+        key, equals, values = flag.partition("=")
+        if not equals:
+            raise UsageError(
+                f"--vary is {flag!r}, and must be a key and its values, as in model.depth=2,8,16."
+            )
+        if key in varied:
+            raise UsageError(f"{key} is varied twice. Give all its values in one --vary.")
+        varied[key] = values
+    return varied
+
+
 def _specs(arguments: argparse.Namespace) -> list[str]:
     return [spec for word in arguments.specs for spec in aj.functions.split_specs(word)]
 
 
 def _run(arguments: argparse.Namespace) -> None:
+    from activations_jax.study.config import resolve
+    from activations_jax.study.cores import use_cores
+    from activations_jax.study.suite_config import is_suite, resolve_suite
     from activations_jax.training import hosts
 
     cluster = arguments.coordinator, arguments.processes, arguments.process_id
     if arguments.distributed or cluster != (None, None, None):
         hosts.join(*cluster)
-    config = aj.load_config(arguments.config, arguments.overrides)
+    config = aj.load_config(arguments.config, arguments.overrides, vary=_varied(arguments.vary))
+    use_cores(resolve_suite(config).values() if is_suite(config) else [resolve(config)])
     if arguments.dry_run:
         from activations_jax.api import make_runner
         from activations_jax.data.memory_guard import refusing_exhaustion

@@ -121,13 +121,19 @@ def without_difference(world, seeds, studies, rng):
     }
 
 
-def with_planted_difference(world, seeds, studies, rng):
-    """One activation is worse by five standard errors, these being measured over many studies."""
+def worse_by(errors, world, seeds, rng):
+    """The gain that costs an activation so many standard errors, these being measured over many studies."""
     gains = np.linspace(0, -2, 2001)
     gain = 0.0
     for _ in range(4):  # the standard error itself depends on what is planted
         error = np.std([np.diff(world.draw(rng, seeds, [0, gain])[1].mean(1)) for _ in range(500)])
-        gain = gains[np.argmax(np.abs(world.truth(gains) - world.truth()) >= 5 * error)]
+        gain = gains[np.argmax(np.abs(world.truth(gains) - world.truth()) >= errors * error)]
+    return gain
+
+
+def with_planted_difference(world, seeds, studies, rng):
+    """One activation is worse by five standard errors."""
+    gain = worse_by(5, world, seeds, rng)
     planted = summaries(world, seeds, studies, rng, gain).query("activation == 'a1'")
     truth = world.truth(gain) - world.truth()
     return {

@@ -54,7 +54,9 @@ def read_corpus(settings: DataSettings) -> Corpus:
     if not path.exists():
         raise UsageError(f"data.path is {path}, which does not exist.")
     if settings.name == "shakespeare" and path.is_dir():
-        path /= "input.txt"
+        # One folder may hold this beside the published images, as a suite's data.path does.
+        places = path / "input.txt", path / "shakespeare" / "input.txt"
+        path = next(filter(Path.exists, places), places[0])
     try:
         corpus = _of_ids(path) if path.suffix.lower() in _IDS else _of_characters(path)
     except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:

@@ -8,6 +8,7 @@ import pandas as pd
 from activations_jax.data.equations import Equation
 from activations_jax.errors import UsageError, require, require_choice
 
+EMBEDDED = ("digits", "photograph")
 PUBLISHED = ("mnist", "fashion_mnist", "cifar10", "cifar100")
 _CHOICES = {
     "task": ("auto", "classification", "regression"),
@@ -46,7 +47,7 @@ class DataSettings:
         require(self.context > 0, "data.context", self.context, "at least 1")
         if isinstance(self.path, pd.DataFrame):
             require(self.name == "file", "data.name", self.name, "file when data.path is a DataFrame")
-        elif self.name in ("digits", "photograph") and self.path:
+        elif self.name in EMBEDDED and self.path:
             raise UsageError(
                 f"data.path is set, but {self.name} is built in and reads no file. "
                 f"Set data.name to file, or to one of {', '.join(PUBLISHED)}."

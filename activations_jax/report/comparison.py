@@ -25,6 +25,8 @@ class Comparison:
     """All of them, each with finite scores."""
     counted: pd.DataFrame
     """One for each activation and seed, in the order asked for."""
+    terms: np.ndarray
+    """A row of `independent_terms` for each of those."""
     baseline: str
     summary: pd.DataFrame
     cautions: Cautions
@@ -108,7 +110,7 @@ def conclude(results: Results, baseline: str | None = None) -> Comparison:
         verdicts = _among_all_pairs(summarise(counted, terms, winner, metric, tuning_seeds)) | {
             baseline: "worse"
         }
-    return Comparison(results, runs, counted, baseline, summary, cautions, trained, winner, verdicts)
+    return Comparison(results, runs, counted, terms, baseline, summary, cautions, trained, winner, verdicts)
 
 
 def labels_of(results: Results) -> dict[str, str]:

@@ -1,10 +1,8 @@
 """What the report's tables say, as cells of text."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
-
-import pandas as pd
 
 from activations_jax.report.comparison import Comparison
 from activations_jax.report.headline import listing
@@ -12,8 +10,6 @@ from activations_jax.report.markup import Table
 from activations_jax.report.numbers import number, with_interval
 from activations_jax.study.cautions import written
 from activations_jax.study.identity import setting
-
-COUNTED = ("better", "inconclusive", "worse", "untested")
 
 
 def _p_text(p_value: float) -> str:
@@ -77,30 +73,8 @@ def summary_table(comparison: Comparison, narrow: bool = False) -> Table:
     )
 
 
-def count_verdicts(comparisons: Sequence[Comparison]) -> pd.DataFrame:
-    """For each activation, in how many settings it got each verdict."""
-    rows = pd.concat([comparison.summary for comparison in comparisons]).query("verdict != 'baseline'")
-    counts = [
-        [name, *(int((verdicts == verdict).sum()) for verdict in COUNTED)]
-        for name, verdicts in rows.groupby("activation", sort=False)["verdict"]
-    ]
-    return pd.DataFrame(counts, columns=["activation", *COUNTED])
-
-
-def count_table(counts: pd.DataFrame, comparisons: Sequence[Comparison]) -> Table:
-    shown = counts if counts["untested"].any() else counts.drop(columns="untested")
-    caption = (
-        f"The number of settings with each verdict against {comparisons[0].baseline}. Each verdict is "
-        "corrected within its setting; the count is a tally, and no further test."
-    )
-    footnotes = tuple(
-        f"Caution in setting {place}: {'; '.join(clauses)}."
-        for place, each in enumerate(comparisons, 1)
-        if (clauses := written(each.cautions, each.names))
-    )
-    return Table(
-        [str(name).capitalize() for name in shown], shown.astype(str).to_numpy().tolist(), caption, footnotes
-    )
+def commands(comparison: Comparison) -> str:
+    return "\n".join(dict.fromkeys(each.record.command for each in comparison.results.folders))
 
 
 def setup_table(comparison: Comparison) -> Table:

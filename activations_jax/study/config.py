@@ -145,7 +145,7 @@ def _convert(key: str, value: Any, hint: Any) -> Any:
     if hint == Published:
         return _published(value)
     if typing.get_origin(hint) is tuple:
-        return tuple(_convert(key, item, typing.get_args(hint)[0]) for item in _items(value))
+        return tuple(_convert(key, item, typing.get_args(hint)[0]) for item in as_list(value))
     if hint is bool:
         require(str(value).lower() in ("true", "false", "1", "0"), key, value, "True or False")
         return str(value).lower() in ("true", "1")
@@ -158,13 +158,13 @@ def _convert(key: str, value: Any, hint: Any) -> Any:
     return str(value)
 
 
-def _items(value: Any) -> list[Any]:
+def as_list(value: Any) -> list[Any]:
     if isinstance(value, str):
         items = [item.strip() for item in split_specs(value)] if value.strip() else []
         # "(a,b)" and "['a','b']" are lists, as ml-collections writes them. "(x+1)*(x-1)" is not.
         inner = value.strip()[1:-1]
         if len(items) == 1 and items[0][0] + items[0][-1] in ("()", "[]") and _balanced(inner):
-            return _items(inner.rstrip(", "))
+            return as_list(inner.rstrip(", "))
         return [item[1:-1] if item[0] == item[-1] and item[0] in "'\"" else item for item in items if item]
     return list(value) if isinstance(value, list | tuple | range | np.ndarray) else [value]
 

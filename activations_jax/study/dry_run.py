@@ -1,7 +1,8 @@
-"""What a study would do, and about how long it would take. Nothing is written."""
+"""What a study or a suite would do, and about how long it would take. Nothing is written."""
 
 import math
 import time
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from activations_jax.study.extending import folder_for
 from activations_jax.study.plan import Candidate
 from activations_jax.study.runner import Runner
 from activations_jax.study.schedule import Schedule
+from activations_jax.study.suite_runner import SuiteRunner
 from activations_jax.tasks import SPLITS
 from activations_jax.training.devices import Layout
 from activations_jax.training.loop import Stopwatch
@@ -18,7 +20,25 @@ MOST_TIMED = 4  # activations; any others are taken to cost their mean
 SECONDS_TIMED = 0.5
 
 
-def dry_run(runner: Runner) -> str:
+class _Forecast(NamedTuple):
+    lines: list[str]
+    usual: float  # seconds
+    most: float
+
+
+def dry_run(runner: Runner | SuiteRunner) -> str:
+    if isinstance(runner, Runner):
+        lines, usual, most = _forecast(runner)
+    else:
+        forecasts = runner.survey(_forecast)
+        lines = [f"Suite: {len(forecasts)} settings, in {runner.workdir}", ""]
+        for name, each in forecasts.items():
+            lines += [f"Setting: {name}", *each.lines, f"Time: {_about(each.usual, each.most)}", ""]
+        usual, most = np.sum([(each.usual, each.most) for each in forecasts.values()], axis=0)
+    return "\n".join([*lines, f"Estimated time: {_about(usual, most)}. Nothing was written."])
+
+
+def _forecast(runner: Runner) -> _Forecast:
     plan = runner.plan
     schedule = Schedule(plan, folder_for(plan, runner.record, runner.workdir))
     search, lines, timings = schedule.request.search, _outline(schedule), list[tuple[float, float]]()
@@ -40,8 +60,7 @@ def dry_run(runner: Runner) -> str:
         compilation, run = np.mean(timings, axis=0) if len(timings) == MOST_TIMED else timings[-1]
         seconds = compilation + run * layout.runs * sum(math.ceil(count / layout.runs) for count in stages)
         usual, most = usual + seconds, most + seconds + run * further
-    at_most = f", and at most {_duration(most)}" if most > usual else ""
-    return "\n".join([*lines, f"Estimated time: about {_duration(usual)}{at_most}. Nothing was written."])
+    return _Forecast(lines, usual, most)
 
 
 def _outline(schedule: Schedule) -> list[str]:
@@ -85,6 +104,10 @@ def _time(candidate: Candidate, layout: Layout) -> tuple[float, float]:
     return timed.seconds["compilation"], (
         timed.seconds["start"] + learner.steps * seconds_a_step + scoring
     ) / size
+
+
+def _about(usual: float, most: float) -> str:
+    return f"about {_duration(usual)}" + f", and at most {_duration(most)}" * bool(most > usual)
 
 
 def _duration(seconds: float) -> str:

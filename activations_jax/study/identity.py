@@ -58,8 +58,13 @@ def setting(record: Record) -> dict[str, Any]:
 
 
 def default_folder_name(record: Record) -> str:
-    digest = hashlib.sha256(json.dumps(setting(record), sort_keys=True).encode()).hexdigest()
-    return f"{re.sub(r'[^A-Za-z0-9_]+', '-', record.name).strip('-')[:60] or 'study'}-{digest[:8]}"
+    return folder_name(record.name, setting(record))
+
+
+def folder_name(name: str, identity: Any) -> str:
+    """What any file system can hold of `name`, and a hash of `identity`, which is JSON."""
+    digest = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()
+    return f"{re.sub(r'[^A-Za-z0-9_]+', '-', name).strip('-')[:60] or 'study'}-{digest[:8]}"
 
 
 def differences(earlier: Record, now: Record) -> dict[str, str]:

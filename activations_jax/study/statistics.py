@@ -2,9 +2,10 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,10 @@ COLUMNS = (
     "validation", "pairs", "p_unadjusted", "seeds_needed", "advice", "uncertainty",
     "init_scale", "parameters", "trials", "cautions", "spec",
 )  # fmt: skip
+DIFFERENCE_COLUMNS = (
+    "pairs", "difference", "difference_low", "difference_high", "p_value", "p_unadjusted", "verdict",
+    "seeds_needed", "advice",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,34 @@ class _Sample:
     seeds: np.ndarray
     values: np.ndarray
     terms: np.ndarray | None
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """One setting's runs that count, and a row of `independent_terms` for each."""
+
+    runs: pd.DataFrame
+    terms: np.ndarray | None
+    metric: Metric
+    tuning_seeds: Mapping[str, int]
+
+    @cached_property
+    def samples(self) -> dict[str, _Sample]:
+        column, seeds = self.runs["activation"].to_numpy(), self.runs["seed"].to_numpy()
+        test = self.runs[f"test_{self.metric.name}"].to_numpy(float)
+        chosen = {name: column == name for name in dict.fromkeys(column)}
+        return {
+            name: _Sample(seeds[at], test[at], None if self.terms is None else self.terms[at])
+            for name, at in chosen.items()
+        }
+
+
+class Contest(NamedTuple):
+    evidence: Evidence
+    name: str
+    baseline: str
+    chosen_among: int = 1
+    """Where the scores chose the baseline, each that could have been chosen counts as a test."""
 
 
 def compare(
@@ -116,50 +149,60 @@ def summarise(
     tuning_seeds: Mapping[str, int],
 ) -> pd.DataFrame:
     """From one run for each activation and seed, and a row of `independent_terms` for each."""
-    column, seeds, diverged = (
-        runs["activation"].to_numpy(),
-        runs["seed"].to_numpy(),
-        runs["status"].to_numpy() == "diverged",
-    )
-    test, validation = (runs[f"{split}_{metric.name}"].to_numpy(float) for split in ("test", "validation"))
+    evidence, column = Evidence(runs, terms, metric, tuning_seeds), runs["activation"].to_numpy()
+    diverged = runs["status"].to_numpy() == "diverged"
+    validation = runs[f"validation_{metric.name}"].to_numpy(float)
     trials = runs[["learning_rate", "init_scale"]].to_numpy(float)
-    chosen = {name: column == name for name in dict.fromkeys(column)}
-    samples = {
-        name: _Sample(seeds[at], test[at], None if terms is None else terms[at])
-        for name, at in chosen.items()
-    }
-    rows: dict[str, dict[str, Any]] = {}
-    differences = {}
-    for name, sample in samples.items():
+    differences = judged([Contest(evidence, name, baseline) for name in evidence.samples])
+    rows = []
+    for (name, sample), difference in zip(evidence.samples.items(), differences, strict=True):
+        chosen = column == name
         # Merged folders may have chosen differently, and the table then shows the commonest choice.
-        rate, scale = Counter(map(tuple, trials[chosen[name]])).most_common(1)[0][0]
-        paired = _minus(sample, samples[baseline])
-        rows[name] = {
-            "activation": name,
-            "spec": name,
-            "metric": metric.name,
-            "learning_rate": rate,
-            "init_scale": scale,
-            "seeds": len(sample.seeds),
-            "diverged": int(diverged[chosen[name]].sum()),
-            "validation": validation[chosen[name]].mean(),
-            "uncertainty": "seeds" if terms is None else "seeds and test set",
-            **_mean(sample, metric),
-            "pairs": len(paired.seeds),
-            "difference": paired.values.mean() if len(paired.seeds) else math.nan,
-            "verdict": "baseline" if name == baseline else "untested",
-            "advice": "",
-        }
-        if name != baseline and len(paired.seeds) > 1:
-            size = min(_scale(sample.values, metric), _scale(samples[baseline].values, metric))
-            tuned_on = min(tuning_seeds.get(each, len(paired.seeds)) for each in (name, baseline))
-            differences[name] = estimate(paired.values, paired.terms, size).tuned_on(tuned_on)
+        rate, scale = Counter(map(tuple, trials[chosen])).most_common(1)[0][0]
+        rows.append(
+            {
+                "activation": name,
+                "spec": name,
+                "metric": metric.name,
+                "learning_rate": rate,
+                "init_scale": scale,
+                "seeds": len(sample.seeds),
+                "diverged": int(diverged[chosen].sum()),
+                "validation": validation[chosen].mean(),
+                "uncertainty": "seeds" if terms is None else "seeds and test set",
+                **_mean(sample, metric),
+                **difference,
+            }
+        )
+    return pd.DataFrame(rows, columns=COLUMNS)
 
-    unadjusted = np.array([difference.p_value() for difference in differences.values()])
-    adjusted = holm(unadjusted, len(differences))
-    for (name, difference), raw, p_value in zip(differences.items(), unadjusted, adjusted, strict=True):
-        rows[name].update(_verdict(difference, p_value, len(differences), metric), p_unadjusted=raw)
-    return pd.DataFrame(list(rows.values()), columns=COLUMNS)
+
+def judged(contests: Sequence[Contest]) -> list[dict[str, Any]]:
+    """The `DIFFERENCE_COLUMNS` of each contest, with Holm's correction over them all."""
+    rows, estimates = [], {}
+    for place, (evidence, name, baseline, _) in enumerate(contests):
+        own, other = evidence.samples[name], evidence.samples[baseline]
+        paired = _minus(own, other)
+        rows.append(
+            dict.fromkeys(DIFFERENCE_COLUMNS, math.nan)
+            | {
+                "pairs": len(paired.seeds),
+                "difference": paired.values.mean() if len(paired.seeds) else math.nan,
+                "verdict": "baseline" if name == baseline else "untested",
+                "advice": "",
+            }
+        )
+        if name != baseline and len(paired.seeds) > 1:
+            size = min(_scale(each.values, evidence.metric) for each in (own, other))
+            tuned_on = min(evidence.tuning_seeds.get(each, len(paired.seeds)) for each in (name, baseline))
+            estimates[place] = estimate(paired.values, paired.terms, size).tuned_on(tuned_on)
+
+    family = sum(contests[place].chosen_among for place in estimates)
+    unadjusted = np.array([difference.p_value() for difference in estimates.values()])
+    for place, raw, p_value in zip(estimates, unadjusted, holm(unadjusted, family), strict=True):
+        metric = contests[place].evidence.metric
+        rows[place].update(_verdict(estimates[place], p_value, family, metric), p_unadjusted=raw)
+    return rows
 
 
 def _scale(values: np.ndarray, metric: Metric) -> float:

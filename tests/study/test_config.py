@@ -38,7 +38,7 @@ def test_a_mistyped_key_is_refused_from_python_too():
         resolve({"train": {"epoch": 3}})
 
 
-@pytest.mark.parametrize("name", bundled_configs())
+@pytest.mark.parametrize("name", [name for name in bundled_configs() if name != "suite"])
 def test_bundled_comparisons_are_fair(name):
     name += ":tuned" * (name == "shakespeare_gpt")  # whose default is a published recipe, at its one rate
     settings = with_activations(resolve(aj.load_config(name)))

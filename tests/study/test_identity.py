@@ -41,7 +41,8 @@ class Net(nn.Module):
 
 
 def settings_in(*studies):
-    return list(build_report([load_results(study.workdir) for study in studies]).settings)
+    summary = build_report([load_results(study.workdir) for study in studies]).summary
+    return list(summary.setting.unique()) if "setting" in summary else ["the only one"]
 
 
 @pytest.fixture
@@ -62,9 +63,7 @@ def test_two_models_of_one_name_are_two_settings(files):
         for number, name in enumerate(["small", "same", "big"])
     )
     assert len(settings_in(small, same)) == 1
-    assert settings_in(small, big) == [
-        f"{n}. study (the model's code as in {name})" for n, name in ((1, "small"), (2, "big"))
-    ]
+    assert settings_in(small, big) == ["model=small.py:Net", "model=big.py:Net"]
 
 
 def test_a_models_arguments_are_part_of_the_setting(files):

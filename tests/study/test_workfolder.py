@@ -108,7 +108,7 @@ def test_a_disk_that_fills_at_the_report_names_an_option_that_run_has(tmp_path, 
     def write_table(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr("activations_jax.report.report.write_table", write_table)
+    monkeypatch.setattr("activations_jax.report.document.write_table", write_table)
     assert cli.main(arguments(tmp_path)) == 2
     message = capsys.readouterr().err
     assert "The runs are saved" in message and "--workdir" in message and "--out" not in message
@@ -182,7 +182,7 @@ def test_a_study_split_by_first_seed_gives_one_report(tmp_path):
     np.testing.assert_allclose(merged["mean"], whole["mean"], atol=0.002)
 
 
-@pytest.mark.parametrize("name", ["summary.md", "counts.csv", "summary_2.tex"])
+@pytest.mark.parametrize("name", ["summary.md", "counts.csv", "rivals.tex"])
 def test_a_report_replaces_no_table_of_the_users(tmp_path, name):
     (tmp_path / name).write_text("mine")
     folders = [write_folder(tmp_path / metric, {"relu": 1.0}, metric=metric) for metric in ("loss", "rmse")]
