@@ -10,6 +10,7 @@ from sklearn.metrics import log_loss
 import activations_jax as aj
 from activations_jax import data
 from activations_jax.models.initializers import Initializer
+from tests.legibility import assert_fit_for_a_column
 from tests.studies import assert_identical, run
 
 DIGITS = data.load(data.DataSettings())
@@ -34,7 +35,8 @@ def test_a_study_learns_and_writes_its_files(study):
     assert (study.summary["mean"] > 0.9).all()
     for name in ("study.json", "runs.csv", "history.csv", "summary.csv", "report.html"):
         assert (study.workdir / name).stat().st_size > 100
-    assert "prelu" in study._repr_html_() and study.figures
+    assert "prelu" in study._repr_html_() and "learned" in study.figures
+    assert_fit_for_a_column(study.figures)
     assert str(study.workdir.parent) not in (study.workdir / "study.json").read_text(encoding="utf-8")
 
 

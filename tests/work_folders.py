@@ -121,7 +121,11 @@ def write_folder(
             }
         )
         arrays = diagnostics(rng, activation, layers, failed)
-        if picture:
+        if activation == "prelu":
+            drift = np.linspace(0, 0.1, len(epochs) + 1)[: 1 if failed else None, None] * np.arange(layers)
+            arrays["learned"] = np.dstack([0.25 + drift, drift, 0.25 - drift, 0.25 + 3 * drift])
+            arrays |= {"learned_layers": np.arange(layers) + 1, "learned_names": np.full(layers, "alpha")}
+        if picture and not failed:
             arrays["picture"] = np.uint8(
                 255 * np.clip(original + rng.normal(0, 0.1 / skill, original.shape), 0, 1)
             )

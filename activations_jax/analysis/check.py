@@ -15,7 +15,7 @@ from activations_jax.analysis.sampling import what_it_raises
 from activations_jax.functions import Activation, get
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class CheckReport:
     """The outcome of each check by name: None where it passed. Notes on a formula fail nothing."""
 
@@ -31,7 +31,7 @@ class CheckReport:
     def passed(self) -> bool:
         return not self.faults
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         count = len(self.outcomes)
         verdict = f"passes all {count}" if self.passed else f"fails {len(self.faults)} of {count}"
         lines = [

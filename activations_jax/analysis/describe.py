@@ -25,7 +25,7 @@ from activations_jax.functions.parameters import spell
 _MOST_LISTED = 7
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Description:
     """Learned parameters count at their starting values."""
 
@@ -38,7 +38,7 @@ class Description:
     own_scales: tuple[float, float]  # of its inputs and its outputs
     cost: Cost
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         activation, cost = self.activation, self.cost
         rows = {
             "parameters": ", ".join(

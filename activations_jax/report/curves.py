@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import textwrap
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -18,12 +17,23 @@ from activations_jax.analysis.landmarks import jumps
 from activations_jax.analysis.sampling import curve, forget, on_rows
 from activations_jax.errors import UsageError
 from activations_jax.functions import Activation, define, expand, names
-from activations_jax.report.style import STYLE, colours, plain, save
+from activations_jax.report.figures.panels import (
+    DASHES,
+    LINE,
+    add_legend,
+    label,
+    legend_height,
+    name_axes,
+    only_first,
+    plain_ticks,
+)
+from activations_jax.report.figures.panels import grid as panel_grid
+from activations_jax.report.style import STYLE, WIDTH, colours, save
 
 _MOST_OVERLAID = 6
+_MOST_IN_A_COLUMN = 12
 _POINTS = 2001
-_DASHES = ("-", (0, (5, 1.5)), (0, (1.2, 1.2)), (0, (5, 1.2, 1.2, 1.2)))  # curves that coincide all show
-_QUANTITIES = ("$f(x)$", r"$f\,'(x)$")
+_QUANTITIES = ("f(x)", "f′(x)")
 
 
 class _Line(NamedTuple):
@@ -83,35 +93,39 @@ def _sample(activation: Activation, x: np.ndarray) -> _Curves:
 
 
 def _overlay(sampled: list[_Curves]) -> Figure:
-    labels = [textwrap.fill(curves.label, 90) for curves in sampled]
-    columns = min(len(labels), max(1, 100 // (max(map(len, labels)) + 8)))
-    legend_lines = sum(label.count("\n") + 1 for label in labels) / columns
-    figure = Figure(figsize=(7, 2.7 + 0.19 * math.ceil(legend_lines)), layout="constrained")
+    labels = [curves.label for curves in sampled]
+    figure, panels = panel_grid(2, 1, 1.2, top=legend_height(labels) + 0.05, gap=(0, 0.25))
     colour = colours(labels)
-    for order, axes in enumerate(figure.subplots(1, 2)):
-        for curves, label, dashes in zip(sampled, labels, itertools.cycle(_DASHES)):
-            axes.plot(*curves.lines[order], color=colour[label], linestyle=dashes, label=plain(label))
-        axes.set(xlabel="$x$", ylabel=_QUANTITIES[order])
-    figure.legend(handles=list(figure.axes[0].lines), loc="outside upper center", ncols=columns)
+    for order, axes in enumerate(panels.flat):
+        for curves, dashes in zip(sampled, itertools.cycle(DASHES)):
+            axes.plot(*curves.lines[order], color=colour[curves.label], linestyle=dashes)
+        name_axes(axes, "x" * order, _QUANTITIES[order])
+    add_legend(panels[0, 0], list(panels[0, 0].lines), labels)
     return figure
 
 
 def _grid(sampled: list[_Curves]) -> Figure:
-    rows = math.ceil(len(sampled) / (4 if len(sampled) <= 16 else 7))
-    columns = math.ceil(len(sampled) / rows)
-    titles = [textwrap.fill(curves.label, 22) for curves in sampled]
-    height = 1.3 + 0.16 * max(title.count("\n") + 1 for title in titles)
-    figure = Figure(figsize=(1.75 * columns, height * rows + 0.5), layout="constrained")
+    """Of a column's width, unless it is a gallery of more than a column can hold."""
+    count = len(sampled)
+    columns = min(count, 2) if count <= _MOST_IN_A_COLUMN else 4 if count <= 28 else 7
+    titles = [label(curves.label, 1.15, lines=3) for curves in sampled]
+    title = 0.06 + LINE * max(each.count("\n") + 1 for each in titles)
+    figure, panels = panel_grid(
+        math.ceil(count / columns),
+        columns,
+        0.85,
+        left=0.38,
+        top=title + 0.22,
+        gap=(0.4, title + 0.2),
+        width=WIDTH * max(columns / 2, 1),
+    )
     colour = colours(_QUANTITIES)
-    for index, (curves, title) in enumerate(zip(sampled, titles, strict=True)):
-        axes = figure.add_subplot(rows, columns, index + 1)
-        for line, quantity, dashes in zip(curves.lines, _QUANTITIES, _DASHES, strict=False):
+    for index, (axes, curves) in enumerate(zip(only_first(panels, count), sampled, strict=True)):
+        for line, quantity, dashes in zip(curves.lines, _QUANTITIES, DASHES, strict=False):
             axes.plot(*line, color=colour[quantity], linestyle=dashes, label=quantity)
-        axes.set_title(plain(title))
+        name_axes(axes, "x" * (index + columns >= count), title=titles[index])
         axes.locator_params(nbins=3, steps=[1, 2, 5, 10])
-        if index + columns >= len(sampled):
-            axes.set_xlabel("$x$")
-    figure.legend(handles=list(figure.axes[0].lines), loc="outside upper center", ncols=2)
+    figure.legend(handles=list(figure.axes[0].lines), loc="upper center", ncols=2, borderaxespad=0.1)
     return figure
 
 
@@ -128,4 +142,6 @@ def _frame(axes: Axes, limits: tuple[float, float]) -> None:
     if shown and (span := np.ptp(shown)) > 0:
         axes.set_ylim(np.min(shown) - 0.05 * span, np.max(shown) + 0.05 * span)
     axes.set_xlim(limits)
+    plain_ticks(axes, "x")
+    plain_ticks(axes, "y")
     axes.grid(True)

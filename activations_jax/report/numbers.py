@@ -1,6 +1,7 @@
-"""Scores as text: accuracies in percent, anything else to four digits."""
+"""Numbers as text: accuracies in percent, other scores to four digits, and counts with their nouns."""
 
 import math
+from collections.abc import Sequence
 
 from activations_jax.report.markup import MINUS
 from activations_jax.tasks import Metric
@@ -24,3 +25,12 @@ def score_text(value: float, metric: Metric) -> str:
 
 def gain_text(gain: float, metric: Metric) -> str:
     return f"{100 * gain:.2f} points" if metric.is_share else f"{gain:.3g} in {metric.title}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def span(counts: Sequence[int], noun: str) -> str:
+    fewest, most = min(counts), max(counts)
+    return f"{fewest:,} to " * int(fewest < most) + counted(int(most), noun)

@@ -1,7 +1,6 @@
 """XOR by one neuron: how often each activation learns it, as a table and as decision regions."""
 
 import math
-import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -24,7 +23,9 @@ from activations_jax.analysis.single_neuron import (
     fit_xor,
 )
 from activations_jax.functions import Activation, expand, split_specs
-from activations_jax.report.style import STYLE, plain, save
+from activations_jax.report.figures.panels import LINE, grid, label, name_axes, only_first
+from activations_jax.report.markup import MINUS
+from activations_jax.report.style import STYLE, WIDTH, save
 
 DEFAULT_SPECS = ("gcu", "squ", "ncu", "relu", "sigmoid", "tanh", "swish", "mish")
 
@@ -62,28 +63,39 @@ def _truth_table(fit: XorFit) -> list[str]:
         f"The best neuron with {fit.activation.label} has w1 = {w1:.4f}, w2 = {w2:.4f}, b = {bias:.4f}:",
         "x1  x2  XOR   output  class",
         *(
-            f"{x1:+.0f}  {x2:+.0f}   {label:+.0f}  {output:+7.3f}     {'+1' if output > 0 else '-1'}"
-            for (x1, x2), label, output in zip(INPUTS, LABELS, fit.outputs[fit.best], strict=True)
+            f"{x1:+.0f}  {x2:+.0f}   {target:+.0f}  {output:+7.3f}     {'+1' if output > 0 else '-1'}"
+            for (x1, x2), target, output in zip(INPUTS, LABELS, fit.outputs[fit.best], strict=True)
         ),
     ]
 
 
 def decision_regions(fits: Sequence[XorFit]) -> Figure:
     """A panel for the best neuron of each fit."""
-    rows = math.ceil(len(fits) / 4)
-    columns = math.ceil(len(fits) / rows)
+    columns = 2 if len(fits) in (1, 2, 4) else 3
+    side = (WIDTH - 0.3) / columns - 0.1
+    titles = [f"{label(fit.activation.label, side)}\n{fit.solved:.0%} solve it" for fit in fits]
+    above = 0.08 + LINE * max(title.count("\n") + 1 for title in titles)
     with matplotlib.rc_context(STYLE):
-        figure = Figure(figsize=(max(4.6, 1.8 * columns), 2.05 * rows + 0.5), layout="constrained")
-        for index, fit in enumerate(fits):
-            axes = figure.add_subplot(rows, columns, index + 1)
+        figure, panels = grid(
+            math.ceil(len(fits) / columns),
+            columns,
+            side,
+            left=0.36,
+            right=0.04,
+            top=above + 0.33,
+            gap=(0.1, above),
+        )
+        for index, (axes, fit) in enumerate(zip(only_first(panels, len(fits)), fits, strict=True)):
+            is_lowest, is_first = index + columns >= len(fits), index % columns == 0
             _panel(axes, fit)
-            axes.set_xlabel("$x_1$" if index + columns >= len(fits) else "")
-            axes.set_ylabel("" if index % columns else "$x_2$")
+            name_axes(axes, "x1" * is_lowest, "x2" * is_first, titles[index], ticks=0.2)
+            axes.tick_params(labelbottom=is_lowest, labelleft=is_first)
         regions = [Patch(color=colour, label=name) for name, colour in _REGIONS.items()]
         marks = [
-            Line2D([], [], linestyle="", label=f"XOR = ${label:+}$", **mark) for label, mark in _MARKS.items()
+            Line2D([], [], linestyle="", label=f"XOR = {value:+}".replace("-", MINUS), **mark)
+            for value, mark in _MARKS.items()
         ]
-        figure.legend(handles=[*regions, *marks], loc="outside lower center", ncols=4, columnspacing=1)
+        figure.legend(handles=[*regions, *marks], loc="upper center", ncols=2, borderaxespad=0.1)
     return figure
 
 
@@ -93,7 +105,6 @@ def _panel(axes: Axes, fit: XorFit) -> None:
     output, _ = curve(fit.activation, w1 * side + w2 * side[:, None] + bias)
     # Outputs of exactly 0, as ReLU gives, belong to the lower class: a level's band includes its upper end.
     axes.contourf(side, side, output.clip(-1, 1), levels=[-2, 0, 2], colors=list(_REGIONS.values()))
-    for label, mark in _MARKS.items():
-        axes.plot(*INPUTS[label == LABELS].T, linestyle="", markersize=8, markeredgecolor="white", **mark)
-    axes.set_title(f"{plain(textwrap.fill(fit.activation.label, 22))}\n{fit.solved:.0%} of starts solve it")
+    for value, mark in _MARKS.items():
+        axes.plot(*INPUTS[value == LABELS].T, linestyle="", markersize=6, markeredgecolor="white", **mark)
     axes.set(aspect="equal", xticks=[-1, 1], yticks=[-1, 1])

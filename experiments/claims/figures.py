@@ -14,7 +14,7 @@ def line_panels(*panels: tuple[pd.DataFrame, Mapping[str, Any]]) -> Figure:
     """A panel for each table, with a line for each of its columns, and settings for `Axes.set`."""
     palette = colours(name for lines, _ in panels for name in lines)
     with matplotlib.rc_context(STYLE):
-        figure = Figure(figsize=(9, 3.4), layout="constrained")
+        figure = Figure(figsize=(7, 2.65), layout="constrained")
         for axes, (lines, settings) in zip(figure.subplots(1, len(panels)), panels, strict=True):
             for name, marker in zip(lines, "os^D", strict=False):
                 axes.plot(lines[name], marker=marker, markersize=4, color=palette[name], label=name)

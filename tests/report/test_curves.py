@@ -5,6 +5,7 @@ import pytest
 from activations_jax.errors import UsageError
 from activations_jax.functions import define
 from activations_jax.report.curves import plot
+from tests.legibility import assert_fit_for_a_column
 
 
 def test_an_overlay_holds_the_values_and_the_derivatives():
@@ -20,6 +21,15 @@ def test_a_grid_has_a_panel_each_and_takes_functions_over_an_axis():
     assert (relu.get_title(), softmax.get_title()) == ("relu", "softmax of (1, x)")
     x, y = softmax.lines[0].get_data()
     np.testing.assert_allclose(y, np.exp(x) / (np.e + np.exp(x)))
+
+
+def test_an_overlay_and_a_grid_fit_a_column():
+    specs = (
+        "relu",
+        "A label that is far too long for the legend of a figure in one column=x*cos(2*x)",
+        "softmax",
+    )
+    assert_fit_for_a_column({grid: plot(*specs, grid=grid) for grid in (False, True)})
 
 
 def test_labels_are_shown_and_a_sweep_has_a_line_for_each_value():

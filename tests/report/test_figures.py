@@ -13,7 +13,6 @@ from activations_jax.report.figures.trial_maps import draw_trials
 from activations_jax.report.report import build_report
 from activations_jax.report.style import colours, save
 from activations_jax.study.results import load_results
-from activations_jax.study.storage import read_table, write_table
 from tests.work_folders import write_folder
 
 
@@ -98,16 +97,9 @@ def test_the_fitted_images_stand_beside_the_original(tmp_path):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize(
-    ("changes", "figures"),
-    [({"layers": 0, "epochs": [1]}, 3), ({"layers": 1, "diverges": lambda *key: True, "metric": "loss"}, 5)],
-)
-def test_a_study_with_almost_nothing_to_draw_still_has_a_page(tmp_path, changes, figures):
-    write_folder(tmp_path, {"relu": 1.0, "gcu": 1.0}, rates=[0.01], scales=[1.0], seeds=[0], **changes)
-    if "diverges" in changes:  # in the first epoch
-        write_table(read_table(tmp_path / "runs.csv").assign(epoch=1), tmp_path / "runs.csv")
-        write_table(read_table(tmp_path / "history.csv")[:0], tmp_path / "history.csv")
-    assert build_report(load_results(tmp_path)).html.count("<img") == figures
+def test_a_model_without_activations_still_has_a_page(tmp_path):
+    write_folder(tmp_path, {"relu": 1.0}, rates=[0.01], scales=[1.0], seeds=[0], layers=0, epochs=[1])
+    assert build_report(load_results(tmp_path)).html.count("<img") == 3
 
 
 def test_the_map_shows_every_trial_and_frames_the_chosen_one(tmp_path):

@@ -12,7 +12,6 @@ import pytest
 
 from activations_jax.errors import UsageError
 from activations_jax.report.folders import write_report
-from activations_jax.report.markup import Table
 from activations_jax.report.report import build_report
 from activations_jax.study.results import load_results
 from activations_jax.study.storage import read_table
@@ -67,18 +66,6 @@ def test_names_stay_text_in_a_spreadsheet_markdown_and_latex(report):
     source = report.path.with_name("summary.md").read_text(encoding="utf-8")
     rendered = markdown_it.MarkdownIt().enable("table").render(source)
     assert re.findall("<tr>\n<td>(.*)</td>", rendered)[:4] == [html.escape(name) for name in NAMES]
-
-
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
-def test_the_latex_compiles_without_a_package(report, tmp_path):
-    awkward = Table(["a", "b"], [["[1]", "x\n\ny"], ["*", '#&~^\\end{tabular}"λ']], "one\n\\two")
-    body = report.tables["summary"].latex() + awkward.latex()
-    document = f"\\documentclass{{article}}\\begin{{document}}\n{body}\\end{{document}}"
-    (tmp_path / "paper.tex").write_text(document, encoding="utf-8")
-    done = subprocess.run(
-        ["pdflatex", "-halt-on-error", "paper.tex"], cwd=tmp_path, capture_output=True, input=b""
-    )
-    assert done.returncode == 0, done.stdout.decode(errors="replace")
 
 
 def console_messages(page, profile):

@@ -4,6 +4,7 @@ import numpy as np
 
 from activations_jax.analysis.single_neuron import INPUTS, LABELS, fit_xor
 from activations_jax.report.xor import decision_regions, xor
+from tests.legibility import faults
 
 
 def test_the_summary_has_the_shares_and_a_truth_table_that_its_weights_give(tmp_path):
@@ -21,7 +22,7 @@ def test_the_summary_has_the_shares_and_a_truth_table_that_its_weights_give(tmp_
 
 def test_each_input_lies_in_the_region_of_its_class():
     figure = decision_regions([fit_xor("gcu")])
-    figure.draw_without_rendering()
+    assert faults(figure) == []
     _, positive = figure.axes[0].collections[0].get_paths()
     inside = sum(part.contains_points(INPUTS) for part in map(type(positive), positive.to_polygons())) % 2
     assert inside.tolist() == (LABELS > 0).tolist()

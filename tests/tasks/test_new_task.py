@@ -8,6 +8,7 @@ import pytest
 import activations_jax as aj
 from activations_jax import tasks
 from activations_jax.training import checkpoints
+from tests.legibility import assert_fit_for_a_column
 from tests.studies import assert_identical, run
 
 WITHIN = tasks.Metric("within", "share within 0.1", higher_is_better=True, is_share=True)
@@ -62,6 +63,7 @@ def test_it_trains_resumes_is_reported_and_predicts(tmp_path, monkeypatch):
     assert study.summary.metric[0] == "within" and study.summary["mean"][0] > 0.9 > study.summary["mean"][1]
     assert "share within 0.1" in study.report.headline and "u′ = cos x" in study.report.html
     assert {"trials", "learning_curves", "layers"} <= set(study.figures)
+    assert_fit_for_a_column(study.figures)
     x = np.float32([[-2], [0.5], [1]])
     np.testing.assert_allclose(study.model("tanh").predict(x), np.sin(x), atol=0.1)
 

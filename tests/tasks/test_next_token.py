@@ -14,6 +14,7 @@ from activations_jax.data import DataSettings
 from activations_jax.study.uncertainty import by_group, estimate
 from activations_jax.tasks import SPLITS, TrainSettings
 from activations_jax.tasks.next_token import NextToken
+from tests.legibility import assert_fit_for_a_column
 from tests.studies import TEXT, run
 
 VERSE = "Ünï <b>&\n日本語 שלום 🙂\nкот\n" * 60
@@ -44,6 +45,7 @@ def test_it_learns_any_script_continues_a_prompt_and_shows_samples_as_text(tmp_p
     assert model.outputs("кот").shape == (3, len(set(VERSE)))
     assert "Ünï &lt;b&gt;&amp;\n日本語" in study.report.html and "Ünï <b>" not in study.report.html
     assert study.diagnostics.gradient.gt(0).all() and "loss per token" in study.report.headline
+    assert_fit_for_a_column(study.figures)
     for prompt, message in [
         ("коZ", "'Z' is outside"),
         ([3, 99], "99 is outside"),

@@ -14,6 +14,7 @@ from activations_jax.data.bundled_equations import EQUATIONS, VISCOSITY, cole_ho
 from activations_jax.models.mlp import MLP
 from activations_jax.tasks import TrainSettings
 from activations_jax.tasks.solution import Solution
+from tests.legibility import assert_fit_for_a_column
 from tests.studies import run
 
 SPRING = aj.Equation(
@@ -49,6 +50,7 @@ def test_it_finds_the_solution_and_says_that_relu_cannot(tmp_path):
     )
     assert "cannot suit" not in study.summary.cautions[0]
     assert "pictures" in study.figures and study.diagnostics.gradient.gt(0).all()
+    assert_fit_for_a_column(study.figures)
 
     t, model = np.linspace(0, 3, 3001), aj.load_study(tmp_path).model("tanh", seed=0)
     error = np.linalg.norm(model.predict(t) - np.sin(t)) / np.linalg.norm(np.sin(t))
@@ -74,6 +76,7 @@ def test_an_equation_in_a_file_needs_no_solution_and_an_edit_is_noticed(tmp_path
     variance = 0.5 - np.sin(6) / 12 - ((1 - np.cos(3)) / 3) ** 2
     assert study.info["constant"]["test_loss"] == pytest.approx(variance, rel=0.03)
     assert "The slice is at z = 0.5" in study.report.html and str(tmp_path) not in study.report.html
+    assert_fit_for_a_column(study.figures)
     file.write_text(HEAT + "# a comment")
     assert len(run(tmp_path / "run", **changes).runs) == 2
     file.write_text(HEAT.replace("- k *", "- 1.01 * k *"))

@@ -84,15 +84,16 @@ def grid(
     top: float = 0.2,
     bottom: float = 0.36,
     gap: tuple[float, float] = (0.55, 0.5),
+    width: float = WIDTH,
 ) -> tuple[Figure, np.ndarray]:
     """A figure as wide as a column, with rows `height` inches high and `gap` inches (x, y) apart."""
     heights = np.broadcast_to(height, rows)
     total = top + bottom + heights.sum() + (rows - 1) * gap[1]
-    width = (WIDTH - left - right - (columns - 1) * gap[0]) / columns
-    figure, panels = StyledFigure(figsize=(WIDTH, total)), np.empty((rows, columns), object)
+    wide = (width - left - right - (columns - 1) * gap[0]) / columns
+    figure, panels = StyledFigure(figsize=(width, total)), np.empty((rows, columns), object)
     for row, column in np.ndindex(rows, columns):
-        x, y = left + column * (width + gap[0]), total - top - heights[: row + 1].sum() - row * gap[1]
-        panels[row, column] = figure.add_axes((x / WIDTH, y / total, width / WIDTH, heights[row] / total))
+        x, y = left + column * (wide + gap[0]), total - top - heights[: row + 1].sum() - row * gap[1]
+        panels[row, column] = figure.add_axes((x / width, y / total, wide / width, heights[row] / total))
     return figure, panels
 
 
