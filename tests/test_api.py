@@ -175,6 +175,7 @@ def test_the_photograph_is_fitted_and_drawn(tmp_path):
     ):
         error = np.sqrt(np.mean(np.square(fit["picture"] / 255 - given["picture"])))
     assert error < study.runs.test_rmse[0] < study.info["constant"]["test_rmse"]
+    assert_fit_for_a_column(study.figures)
 
 
 def test_names_stay_text(tmp_path):

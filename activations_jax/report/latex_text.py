@@ -53,9 +53,10 @@ def _character(character: str) -> str:
         in_text, in_mathematics = _ACCENTS[marks[0]]
         if letter in _MATHEMATICS and in_mathematics:
             return f"$\\{in_mathematics}{{{_MATHEMATICS[letter]}}}$"
-        return f"\\{in_text}{{{_character(letter)}}}"
+        if (latin := _TEXT.get(letter, letter)).isascii() and latin.isalpha():
+            return f"\\{in_text}{{{latin}}}"
     if (simpler := unicodedata.normalize("NFKC", character)) != character:
         raised = {"<super>": r"\textsuperscript", "<sub>": r"\textsubscript"}
-        command = raised.get(unicodedata.decomposition(character).split()[0], "")
+        command = raised.get(unicodedata.decomposition(character).partition(" ")[0], "")
         return f"{command}{{{''.join(map(_character, simpler))}}}"
     return f"[U+{ord(character):04X}]"

@@ -64,7 +64,7 @@ def test_decimal_points_and_verdicts_line_up_on_the_page(tmp_path):
         "3.0 [0.1, 4.2e−05] inconclusive",
     ]
     table = latex_table(["Setting", "A heading"], [["a", cell] for cell in [*cells, "cannot serve", ""]])
-    marked = re.sub(r"(?<=\d)\.(?=\d+(?![\d}]))|(?=worse|better|inconclusive)", r"\\place \g<0>", table)
+    marked = re.sub(r"(?<=\d)\.(?=\d+(?![\dp}]))|(?=worse|better|inconclusive)", r"\\place \g<0>", table)
     log = compiled(tmp_path, "Text." + marked, r"\def\place{\pdfsavepos\write-1{at \the\pdflastxpos}}")
     places = re.findall(r"^at (\d+)$", log, re.MULTILINE)
     assert len(places) == 12 and places == places[:4] * 3
