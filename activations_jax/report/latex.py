@@ -1,7 +1,8 @@
 """A table of text as LaTeX that needs no package, with its numbers aligned and its caption."""
 
+import bisect
+import itertools
 import re
-import textwrap
 from collections import Counter
 from collections.abc import Sequence
 from string import Template
@@ -11,7 +12,7 @@ from activations_jax.report.latex_text import escape
 
 _NUMBER = r"<?[-+−]?\d+(?:,\d{3})*(?:\.\d+)?(?:e[-+−]?\d+)?%?"
 _CELL = re.compile(rf"({_NUMBER})(?: \[({_NUMBER}), ({_NUMBER})\])?(?: (.+))?", re.ASCII)
-_LONGEST_CAPTION = 1500  # LaTeX first sets a caption on one line, and no line can pass 5.7 metres
+_LONGEST_CAPTION = 1500  # characters. LaTeX first sets it on one line, which cannot pass 5.7 metres
 
 _FILE = Template(r"""% Needs no package. On its own, \input makes a float with a caption.
 % Inside a float or a box of yours, it gives the table with the caption's text as a note.
@@ -60,8 +61,11 @@ def latex_table(
     layout = " ".join("@{~}".join(column.alignments) for column in columns)
     rule = r"\hline\noalign{\smallskip}"
     tabular = [rf"\begin{{tabular}}{{{layout}}}", rule, heading, rule, *body, r"\hline", r"\end{tabular}"]
-    shown, *rest = textwrap.wrap(" ".join([caption, *cautions]), _LONGEST_CAPTION) or [""]
-    return _FILE.substitute(caption=escape(shown), note=escape(" ".join(rest)), tabular="\n".join(tabular))
+    words = [escape(word) for text in (caption, *cautions) for word in text.split()]
+    shown = bisect.bisect(list(itertools.accumulate(len(word) + 1 for word in words)), _LONGEST_CAPTION)
+    return _FILE.substitute(
+        caption=" ".join(words[:shown]), note=" ".join(words[shown:]), tabular="\n".join(tabular)
+    )
 
 
 def _of_text(cells: list[str]) -> _Column:

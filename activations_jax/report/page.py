@@ -15,6 +15,7 @@ from activations_jax.report.figures.trend_lines import draw_trend
 from activations_jax.report.figures.trial_maps import draw_trials
 from activations_jax.report.frame import Page
 from activations_jax.report.headline import headline, notes
+from activations_jax.report.methods import methods
 from activations_jax.report.published_gaps import published_table
 from activations_jax.report.sensitivity import sensitivity_table
 from activations_jax.report.style import STYLE, colours
@@ -48,6 +49,7 @@ def study_page(comparison: Comparison) -> Page:
         "figures": list(scores),
         "why_table": layers_table(layers) if layers else None,
         "why_figures": list(why),
+        "methods": methods(comparison),
         "command": commands(comparison),
         "setup": setup_table(comparison),
     }

@@ -10,6 +10,7 @@ from activations_jax.report.comparison import Comparison, conclude
 from activations_jax.report.document import Document
 from activations_jax.report.headline import headline, notes
 from activations_jax.report.markup import Table, wrap
+from activations_jax.report.methods import methods, protocol
 from activations_jax.report.published_gaps import published_table
 from activations_jax.report.suite_comparison import conclude_suite
 from activations_jax.report.suite_report import SuiteReport
@@ -37,13 +38,16 @@ class Report(Document):
     @cached_property
     def tables(self) -> dict[str, Table]:
         published = published_table(self.comparison)
-        return {"summary": summary_table(self.comparison, narrow=True)} | (
-            {"published": published} if published else {}
-        )
+        table = summary_table(self.comparison, narrow=True, protocol=protocol(self.comparison))
+        return {"summary": table} | ({"published": published} if published else {})
+
+    @cached_property
+    def methods(self) -> str:
+        return methods(self.comparison)
 
     @cached_property
     def text(self) -> str:
-        table = self.tables["summary"]
+        table = summary_table(self.comparison, narrow=True)
         blocks = [
             wrap(self.headline),
             table.text(),

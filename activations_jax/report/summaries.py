@@ -16,7 +16,7 @@ def _p_text(p_value: float) -> str:
     return "" if math.isnan(p_value) else "<0.001" if p_value < 0.001 else f"{p_value:.3f}"
 
 
-def summary_table(comparison: Comparison, narrow: bool = False) -> Table:
+def summary_table(comparison: Comparison, narrow: bool = False, protocol: str = "") -> Table:
     """A narrow table, for a terminal or a paper, says in its caption what would settle a comparison."""
     metric, summary, data = comparison.metric, comparison.summary, comparison.results.record.data
     names, cautions = comparison.names, comparison.cautions
@@ -52,8 +52,8 @@ def summary_table(comparison: Comparison, narrow: bool = False) -> Table:
     caption = (
         f"Mean {metric.title} on {data.name} "
         f"({'higher' if metric.higher_is_better else 'lower'} is better), each activation at its best trial "
-        "on validation."
-    )
+        f"on validation. {protocol}"
+    ).rstrip()
     if summary["ci_low"].notna().any():
         groups = comparison.results.data_arrays("test_groups").get("test_groups")
         grouped = "" if groups is None else f", which make {len(set(groups.tolist())):,} independent groups"

@@ -48,7 +48,7 @@ def test_every_file_is_written(report):
 def test_names_stay_text_in_the_page_and_its_figures(report):
     assert not re.search("<b>|<script", report.html)
     text = html.unescape(re.sub("<[^>]*>", "", report.html))
-    assert all(name in text for name in NAMES)
+    assert all(name in text for name in NAMES) and report.methods in text
     links = re.findall(r'(?:src|href)="([^"]*)"', report.html)
     assert all(link.startswith("data:") for link in links)
     pictures = [base64.b64decode(link.split(",")[1]) for link in links if "svg" in link[:20]]

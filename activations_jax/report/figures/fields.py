@@ -8,9 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.colors import CenteredNorm, Colormap, LogNorm, Normalize
 
 from activations_jax.report.comparison import Comparison
-from activations_jax.report.figures.marks import BAR_HEIGHT, colour_bar, plain_number
+from activations_jax.report.figures.marks import BAR_HEIGHT, colour_bar
 from activations_jax.report.figures.panels import Drawing, grid, name_axes, only_first, plain_ticks
 from activations_jax.report.figures.pictures import shown_runs
+from activations_jax.report.markup import MINUS
 from activations_jax.report.style import plain
 
 DECADES = 5  # of error that the shared scale spans
@@ -82,7 +83,7 @@ def _draw_one(axes: Axes, values: np.ndarray, ranges: np.ndarray, norm: Normaliz
 
 
 def _draw_bar(axes: Axes, norm: Normalize) -> None:
-    texts = {float(end): plain_number(float(f"{norm.inverse(end):.3g}")) for end in (0, 1)}
+    texts = {float(end): f"{norm.inverse(end):.3g}".replace("-", MINUS) for end in (0, 1)}
     colour_bar(axes, _palette(norm), texts, "absolute error" if isinstance(norm, LogNorm) else "u", above=0.3)
 
 

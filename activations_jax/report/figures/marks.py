@@ -15,7 +15,8 @@ BAR_HEIGHT = 0.38  # inches above a panel that `colour_bar` takes
 
 
 def plain_number(value: float) -> str:
-    return f"{value + 0.0:g}".replace("-", "−")
+    """With a hyphen: for a real minus sign a PDF embeds its font twice, which is slow."""
+    return f"{value + 0.0:g}"
 
 
 def mark(axes: Axes, side: Literal["x", "y"], texts: Mapping[float, str]) -> None:
