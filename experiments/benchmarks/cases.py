@@ -1,15 +1,19 @@
 """The work that every contender does. Inputs are random bytes: speed does not depend on their values."""
 
 import json
+import math
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import psutil
+
+CORES = len(psutil.Process().cpu_affinity()) if sys.platform == "linux" else psutil.cpu_count()
 
 
 @dataclass(frozen=True)
 class Case:
-    model: str  # small, paper_cifar10, resnet or mlp
+    model: str  # small, paper_cifar10, resnet, mlp, or a bundled config: shakespeare_gpt or burgers
     activation: str = "relu"
     batch: int = 128
     steps: int = 16  # per epoch
@@ -21,18 +25,25 @@ class Case:
     dropout: float = 0.0
     augment: bool = False
     precision: str = "float32"
-    seeds: int = 1
     epochs: int = 1
 
     @property
+    def seeds(self) -> int:
+        """Every case is a study of several runs, with at least one for each core."""
+        return CORES * math.ceil(8 / CORES) if self.whole_study else CORES
+
+    @property
     def whole_study(self) -> bool:
-        """MLPs are timed from start to end with Adam, compilation included; the others per step with SGD."""
+        """MLPs are timed from start to end with Adam, compilation included; the others per step."""
         return self.model == "mlp"
 
     def data(self, examples: int) -> tuple[np.ndarray, np.ndarray]:
         random = np.random.default_rng(examples)
         images = random.integers(256, size=(examples, self.side, self.side, self.channels), dtype=np.uint8)
         return images, np.arange(examples) % 10
+
+    def tokens(self) -> np.ndarray:
+        return np.random.default_rng(0).integers(VOCABULARY, size=TOKENS)
 
     def layers(self) -> list[tuple]:
         """The network, for the peers to build."""
@@ -64,11 +75,14 @@ CASES = {
     "alexnet": Case("small"),
     "alexnet-gcu": Case("small", "gcu"),
     "alexnet-mish": Case("small", "mish"),
-    "alexnet-bfloat16": Case("small", precision="bfloat16"),
     "paper_cifar10": Case("paper_cifar10", batch=32, steps=8, dropout=0.5),
     "resnet20": Case("resnet", steps=24, norm=True, augment=True),
-    "mlp-256-128": Case("mlp", hidden=(256, 128), steps=468, seeds=8, epochs=2, **MNIST),
-    "mlp-64-64-64": Case("mlp", hidden=(64, 64, 64), batch=32, steps=1875, seeds=8, epochs=2, **MNIST),
+    "mlp-256-128": Case("mlp", hidden=(256, 128), steps=468, epochs=2, **MNIST),
+    "mlp-64-64-64": Case("mlp", hidden=(64, 64, 64), batch=32, steps=1875, epochs=2, **MNIST),
+    "mlp-32-32": Case("mlp", hidden=(32, 32), batch=64, steps=937, epochs=4, **MNIST),
+    "mlp-128": Case("mlp", hidden=(128,), batch=16, steps=3750, epochs=1, **MNIST),
+    "shakespeare_gpt": Case("shakespeare_gpt", "gelu", batch=12, steps=120),
+    "burgers": Case("burgers", "tanh", batch=2560, steps=400),
     "batch-32": Case("small", batch=32, steps=24, **EVERYTHING_ON),
     "batch-500": Case("small", batch=500, steps=4, **EVERYTHING_ON),
     "width-0.25": Case("small", width=0.25, steps=40, **EVERYTHING_ON),
@@ -76,10 +90,15 @@ CASES = {
     "28-pixels": Case("small", steps=12, **MNIST, **EVERYTHING_ON),
     "37-pixels": Case("small", side=37, steps=8, **EVERYTHING_ON),
 }
+CASES |= {
+    f"{name}-bfloat16": replace(CASES[name], precision="bfloat16")
+    for name in ("alexnet", "resnet20", "shakespeare_gpt")
+}
+VOCABULARY, CONTEXT, TOKENS = 65, 64, 100_000
 ELEMENTWISE = ("relu", "sigmoid", "tanh", "arctan", "softplus", "elu", "silu", "gelu", "mish", "gcu")
 ELEMENTS = 4 * 2**20
 RATE, MOMENTUM = 1e-3, 0.9
-PEER_SECONDS = 5.0  # a peer takes the case's steps, or as many as fit in here
+PEER_SECONDS = 3.0  # a peer takes the case's steps, or as many as fit in here
 
 
 def chosen_case() -> Case:

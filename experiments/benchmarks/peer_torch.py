@@ -1,89 +1,32 @@
-"""PyTorch at its best: data on the device, channels last, a fused optimiser, and `compile` if asked."""
+"""PyTorch with a fused optimiser. If asked, with `compile`, or as a single-threaded process for each core."""
 
+import importlib
+import itertools
 import sys
 
 import torch
-from cases import MOMENTUM, RATE, chosen_case
+from cases import CORES, chosen_case
 from timing import time_peer
-from torch import nn
-from torch.nn import functional
 
-case, compiled = chosen_case(), "compile" in sys.argv
-device = "cuda" if torch.cuda.is_available() else "cpu"
+case, processes = chosen_case(), CORES if "per-core" in sys.argv else 1
+work = importlib.import_module(
+    {"shakespeare_gpt": "torch_text", "burgers": "torch_burgers"}.get(case.model, "torch_images")
+)
+loss_of = torch.compile(work.loss) if "compile" in sys.argv else work.loss
+torch.set_num_threads(CORES // processes)
 torch.backends.cudnn.benchmark = True
-torch.set_float32_matmul_precision("high" if device == "cuda" else "highest")  # JAX's defaults
-images, labels = (torch.from_numpy(array).to(device) for array in case.data(case.steps * case.batch))
-
-
-class GCU(nn.Module):
-    def forward(self, x):
-        return x * torch.cos(x)
-
-
-def activation():
-    return {"relu": lambda: nn.ReLU(inplace=True), "mish": nn.Mish, "gcu": GCU}[case.activation]()
-
-
-def conv(channels, size, stride):
-    return nn.LazyConv2d(channels, size, stride, padding=0 if size == 11 else size // 2, bias=not case.norm)
-
-
-class Block(nn.Module):
-    def __init__(self, channels, stride):
-        super().__init__()
-        first = conv(channels, 3, stride), nn.BatchNorm2d(channels), activation()
-        self.residual = nn.Sequential(*first, conv(channels, 3, 1), nn.BatchNorm2d(channels))
-        self.stride, self.activation = stride, activation()
-
-    def forward(self, x):
-        shortcut = x if self.stride == 1 else functional.pad(x[:, :, ::2, ::2], (0, 0, 0, 0, 0, x.shape[1]))
-        return self.activation(self.residual(x) + shortcut)
-
-
-LAYERS = {
-    "conv": conv,
-    "block": Block,
-    "activation": activation,
-    "norm": nn.LazyBatchNorm2d,
-    "pool": lambda size: nn.MaxPool2d(size, 2),
-    "resize": lambda side: nn.Upsample((side, side), mode="bilinear"),
-    "average": lambda: nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten()),
-    "flatten": nn.Flatten,
-    "dense": nn.LazyLinear,
-    "dropout": nn.Dropout,
-}
-
-
-def augment(x):
-    margin, count = case.side // 8, len(x)
-    x = functional.pad(x, (0, 0, margin, margin, margin, margin))
-    rows, columns = torch.randint(2 * margin + 1, (2, count, 1), device=device) + torch.arange(
-        case.side, device=device
-    )
-    columns = torch.where(torch.rand(count, 1, device=device) < 0.5, columns, columns.flip(1))
-    return x[torch.arange(count, device=device)[:, None, None], rows[:, :, None], columns[:, None]]
-
-
-def prepared(x):
-    return ((augment(x) if case.augment else x) / 255).permute(0, 3, 1, 2)
+torch.backends.cudnn.allow_tf32 = False  # our float32 does not round either
 
 
 def new_run(seed):
     torch.manual_seed(seed)
-    model = nn.Sequential(*(LAYERS[kind](*sizes) for kind, *sizes in case.layers())).to(device)
-    model(prepared(images[:2]))  # gives the lazy layers their sizes
-    model.to(memory_format=torch.channels_last)
-    if case.whole_study:
-        optimizer = torch.optim.Adam(model.parameters(), RATE, fused=True)
-    else:
-        optimizer = torch.optim.SGD(model.parameters(), RATE, MOMENTUM, fused=True)
-    forward = torch.compile(model) if compiled else model
+    model, optimizer = work.learner()
 
     def take_steps(first, last):
-        for rows in torch.randperm(len(images), device=device).view(-1, case.batch)[first:last]:
+        for batch in itertools.islice(work.batches(), last - first):
             optimizer.zero_grad()
-            with torch.autocast(device, torch.bfloat16, enabled=case.precision == "bfloat16"):
-                loss = functional.cross_entropy(forward(prepared(images[rows])), labels[rows])
+            with torch.autocast(work.device, torch.bfloat16, enabled=case.precision == "bfloat16"):
+                loss = loss_of(model, *batch)
             loss.backward()
             optimizer.step()
         loss.item()
@@ -91,4 +34,5 @@ def new_run(seed):
     return take_steps
 
 
-time_peer(case, new_run)
+if __name__ == "__main__":
+    time_peer(case, new_run, processes)

@@ -3,7 +3,7 @@
     pip install ".[benchmark]"
     python experiments/benchmarks/run.py [CASE ...]
 
-Contenders take turns, each in a fresh process with empty compilation caches, and the best round counts.
+Contenders take turns, each in a fresh process with empty compilation caches, and the median round counts.
 """
 
 import argparse
@@ -23,7 +23,13 @@ from cases import CASES, ELEMENTWISE
 HERE = Path(__file__).parent
 # Page faults would multiply a large element-wise timing, so both sides keep their memory. Training does not.
 KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_ARENA_MAX": "1", "MALLOC_TRIM_THRESHOLD_": "8000000000"}
-PEERS = ("torch", "torch.compile", "flax", "keras")
+TORCH = {
+    "torch": [],
+    "torch.compile": ["compile"],
+    "torch/core": ["per-core"],
+    "torch.compile/core": ["compile", "per-core"],
+}
+PEERS = (*TORCH, "flax", "keras")
 TOO_FAR_BEHIND = 1.25  # a slower way of running PyTorch gets no second round
 
 
@@ -37,8 +43,8 @@ def measure(command: list[str], environment: dict[str, str]) -> dict[str, float]
         peak = 0
         while process.poll() is None:
             with contextlib.suppress(psutil.NoSuchProcess):
-                peak = max(peak, process.memory_info().rss)
-            time.sleep(0.05)
+                peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children())))
+            time.sleep(0.25)
         output.seek(0)
         lines = output.read().splitlines()
     if process.returncode:
@@ -51,13 +57,15 @@ def commands(name: str, options: argparse.Namespace) -> dict[str, list[str]]:
         return ["elementwise.py", library] if name == "elementwise" else [file, name]
 
     torch = [options.torch_python, *script("peer_torch.py", "torch")]
-    peers = {
-        "torch": torch,
-        "torch.compile": [*torch, "compile"],
+    peers = {label: [*torch, *words] for label, words in TORCH.items()} | {
         "flax": [sys.executable, *script("peer_flax.py", "jax.nn")],
         "keras": [sys.executable, "peer_keras.py", name],
     }
-    if name == "elementwise" or CASES[name].augment:
+    if name == "elementwise":
+        peers = {label: peers[label] for label in ("torch", "torch.compile", "flax")}
+    elif CASES[name].model in ("shakespeare_gpt", "burgers") or CASES[name].precision != "float32":
+        peers = {label: peers[label] for label in TORCH}
+    elif CASES[name].augment:
         del peers["keras"]
     ours = {"ours": sys.executable} | (
         {"ours, other JAX": options.other_python} if options.other_python else {}
@@ -81,19 +89,23 @@ def compare(name: str, options: argparse.Namespace) -> None:
             if seconds > TOO_FAR_BEHIND * min(torch.values()):
                 contenders.pop(label, None)
 
-    best = {label: min(each, key=lambda figures: figures["seconds"]) for label, each in rounds.items()}
-    print(f"\n{name:<18}{'time':>12}{'÷ ours':>8}{'compile':>10}{'evaluate':>10}{'memory':>11}")
-    for label, figures in best.items():
+    medians = {
+        label: {key: statistics.median(figures[key] for figures in each) for key in each[0]}
+        for label, each in rounds.items()
+    }
+    print(f"\n{name:<26}{'time':>12}{'÷ ours':>8}{'compile':>10}{'evaluate':>10}{'memory':>11}  rounds, in ms")
+    for label, figures in medians.items():
         apart = "".join(
             f"{figures[key]:8.1f} s" if key in figures else " " * 10 for key in ("compilation", "evaluation")
         )
-        ratio = figures["seconds"] / best["ours"]["seconds"]
+        ratio = figures["seconds"] / medians["ours"]["seconds"]
         milliseconds, memory = 1e3 * figures["seconds"], figures["memory"] / 2**30
-        print(f"  {label:<16}{milliseconds:9.2f} ms{ratio:8.2f}{apart}{memory:7.2f} GiB")
+        each = " ".join(f"{1e3 * one['seconds']:.2f}" for one in rounds[label])
+        print(f"  {label:<24}{milliseconds:9.2f} ms{ratio:8.2f}{apart}{memory:7.2f} GiB  {each}")
     if name == "elementwise":
-        print(f"\n{'ms':<18}" + "".join(f"{each:>9}" for each in ELEMENTWISE))
-        for label, figures in best.items():
-            print(f"  {label:<16}" + "".join(f"{1e3 * figures[each]:9.2f}" for each in ELEMENTWISE))
+        print(f"\n{'ms':<26}" + "".join(f"{each:>9}" for each in ELEMENTWISE))
+        for label, figures in medians.items():
+            print(f"  {label:<24}" + "".join(f"{1e3 * figures[each]:9.2f}" for each in ELEMENTWISE))
     sys.stdout.flush()
 
 
