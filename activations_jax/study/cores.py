@@ -5,8 +5,8 @@ import os
 from collections.abc import Iterable
 
 import jax
-import joblib
 
+from activations_jax.models.layers.feature_maps import cores
 from activations_jax.study.config import Settings
 from activations_jax.study.tuning import runs_at_once
 
@@ -23,5 +23,4 @@ def use_cores(studies: Iterable[Settings]) -> None:
         return  # every host must have equally many
     runs = min(runs_at_once(settings) for settings in studies)
     with contextlib.suppress(RuntimeError):
-        # This count heeds the process's affinity and its container's quota.
-        jax.config.update("jax_num_cpu_devices", min(joblib.cpu_count(), runs))
+        jax.config.update("jax_num_cpu_devices", min(cores(), runs))

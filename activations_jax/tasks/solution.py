@@ -94,6 +94,7 @@ class Solution(Task):
             decided={"train.metric": metric},
             saved=vars(self.field),
             exhibits=exhibits,
+            piece_size=256,
         )
 
     def batches(self, seed: int, epoch: int) -> np.ndarray:

@@ -47,6 +47,8 @@ class Task(abc.ABC):
     saved: Mapping[str, Any] = field(default_factory=dict)  # as JSON, what its `Predictor` is made from
     test_groups: np.ndarray | None = None  # equal for test examples that are not independent of each other
     exhibits: Mapping[str, np.ndarray] = field(default_factory=dict)  # shown beside each run's `exhibit`
+    # Where no example affects another and none is random, the fewest that are worth a gradient of their own.
+    piece_size: int | None = None
 
     @abc.abstractmethod
     def batches(self, seed: int, epoch: int) -> np.ndarray:

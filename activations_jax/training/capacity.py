@@ -27,6 +27,8 @@ HEADROOM = 3  # a run may need this many times the estimate, with its scratch me
 MOST_RUNS = 64
 MOST_STEPS = 1000
 MOST_EVALUATED = 512
+# While every core is busy, XLA keeps some 20 kB for each product until the call ends. Gradients triple them.
+MOST_PRODUCTS = 3000
 
 
 @dataclass(frozen=True)
@@ -61,20 +63,22 @@ def measure_capacity(model: nn.Module, task: Task, shapes: Variables, runs_at_on
     products = _products_of_loss(model, task, shapes)
     # Weights come with gradients and two moments; a product's result, with an activation and gradients.
     weight_bytes = 4 * tree_bytes(shapes)
-    batch_bytes = 4 * sum(tree_bytes(each.outvars[0].aval) for each in products) + 1
+    batch_bytes = 4 * sum(times * tree_bytes(each.outvars[0].aval) for each, times in products) + 1
     devices, splits_batch = _use_of_devices(task.batch_size, weight_bytes + batch_bytes, runs_at_once)
     sharers = devices if splits_batch else 1
     # On a CPU, lax.conv is 30 times slower under grad in a loop, and twice as slow under vmap.
-    stepped = on_cpu() and any(each.primitive.name == "conv_general_dilated" for each in products)
+    stepped = on_cpu() and any(each.primitive.name == "conv_general_dilated" for each, _ in products)
 
     room = CPU_CACHE_BYTES if on_cpu() else device_memory(devices) / 4
     runs = 1 if stepped else int(np.clip(room // (weight_bytes + batch_bytes / sharers), 1, MOST_RUNS))
     # A call of a few seconds pays for the scratch memory that it maps afresh, and SIGTERM can wait for it.
-    operations = runs * 3 * sum(map(_operations, products)) / sharers + 1
-    steps = int(np.clip((5e11 if on_cpu() else 5e13) // operations, 2, MOST_STEPS))
+    operations = runs * 3 * sum(times * _operations(each) for each, times in products) / sharers + 1
+    steps = min(5e11 // operations, MOST_PRODUCTS // (len(products) + 1)) if on_cpu() else 5e13 // operations
     fitting = int(4 * room / runs * task.batch_size / batch_bytes)
     evaluated = min(max(task.batch_size // sharers, fitting), MOST_EVALUATED)
-    return Capacity(runs, 1 if stepped else steps, evaluated, devices, splits_batch)
+    return Capacity(
+        runs, 1 if stepped else int(np.clip(steps, 2, MOST_STEPS)), evaluated, devices, splits_batch
+    )
 
 
 def _use_of_devices(batch: int, run_bytes: int, runs_at_once: int) -> tuple[int, bool]:
@@ -88,7 +92,7 @@ def _use_of_devices(batch: int, run_bytes: int, runs_at_once: int) -> tuple[int,
     return devices, devices > 1 and divides and (would_idle or not fits)
 
 
-def _products_of_loss(model: nn.Module, task: Task, shapes: Variables) -> list[Any]:
+def _products_of_loss(model: nn.Module, task: Task, shapes: Variables) -> list[tuple[Any, int]]:
     """Traces the loss once, which also shows whether the model keeps to the interface."""
 
     def forward(variables: Variables, x: jax.Array) -> jax.Array:
@@ -139,10 +143,13 @@ def device_memory(devices: int) -> int:
     )
 
 
-def _products(jaxpr: jax.extend.core.Jaxpr) -> Iterator[Any]:
-    yield from (each for each in jaxpr.eqns if each.primitive.name in ("dot_general", "conv_general_dilated"))
-    for inner in jax.extend.core.subjaxprs(jaxpr):
-        yield from _products(inner)
+def _products(jaxpr: jax.extend.core.Jaxpr, times: int = 1) -> Iterator[tuple[Any, int]]:
+    """Each matrix product or convolution, and how often the loops around it repeat it."""
+    for each in jaxpr.eqns:
+        if each.primitive.name in ("dot_general", "conv_general_dilated"):
+            yield each, times
+        for inner in jax.extend.core.jaxprs_in_params(each.params):
+            yield from _products(inner, times * each.params.get("length", 1))
 
 
 def _operations(product: Any) -> int:

@@ -10,7 +10,10 @@ import numpy as np
 from jax.experimental.multihost_utils import process_allgather
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from activations_jax.models.layers.feature_maps import on_cpu
+
 AXIS = "devices"
+CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512}  # where there are such vectors, XLA would use half
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,8 @@ class Layout:
         parallel = jax.pmap(function, axis_name=AXIS, donate_argnums=(0,) if donate_first else ())
         if jax.process_count() > 1:
             return lambda: parallel  # across hosts, pmap can only compile on its first call
-        return parallel.lower(*stacked_shapes(arguments, self.devices)).compile
+        lowered = parallel.lower(*stacked_shapes(arguments, self.devices))
+        return functools.partial(lowered.compile, CPU_OPTIONS if on_cpu() else None)
 
     def shares(self, x: np.ndarray, axis: int = 0) -> list[np.ndarray]:
         """For each of this host's devices, its own runs of those along `axis`."""

@@ -3,6 +3,8 @@
 `programs.py` vmaps them over runs and pmaps them over devices, and `loop.py` feeds them.
 """
 
+import functools
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -14,6 +16,7 @@ import optax
 
 from activations_jax.models.activation_layer import LEARNED
 from activations_jax.models.initializers import Initializer, Variables, as_key
+from activations_jax.models.layers.feature_maps import on_cpu
 from activations_jax.tasks import Model, Scored, Task, TrainSettings
 from activations_jax.tasks.recipe import PRECISIONS
 from activations_jax.training.global_batch import GlobalBatch, random_bits
@@ -54,10 +57,12 @@ class Learner:
     def train_step(self, state: State, data: Any, batch: jax.Array, step: jax.Array) -> State:
         """One update on `batch`. Where devices split it, this one takes its share."""
         key = jax.random.fold_in(as_key(state.key), step)
-        bits = random_bits(key, self.global_batch.own_share(jnp.arange(len(batch), dtype=jnp.uint32)))
-        parameters = state.variables["params"]
+        examples, places = map(self.global_batch.own_share, (batch, jnp.arange(len(batch), dtype=jnp.uint32)))
+        bits, parameters = random_bits(key, places), state.variables["params"]
 
-        def batch_loss(parameters: Variables) -> tuple[jax.Array, Variables]:
+        def batch_loss(
+            parameters: Variables, examples: jax.Array, bits: jax.Array
+        ) -> tuple[jax.Array, Variables]:
             variables = {**state.variables, "params": parameters}
             statistics = {name: variables[name] for name in variables if name != "params"}
 
@@ -68,10 +73,11 @@ class Learner:
                 statistics.update(changed)
                 return outputs
 
-            return self.task.loss(model, data, self.global_batch.own_share(batch), bits), statistics
+            return self.task.loss(model, data, examples, bits), statistics
 
+        with_gradients = functools.partial(jax.value_and_grad(batch_loss, has_aux=True), parameters)
         with products_in(self.train.precision):
-            (loss, statistics), gradients = jax.value_and_grad(batch_loss, has_aux=True)(parameters)
+            (loss, statistics), gradients = in_pieces(with_gradients, self.task.piece_size, examples, bits)
         loss, gradients = self.global_batch.mean((loss, gradients))
 
         optimizer = in_units(make_optimizer(self.optimizer, state.rate, self.steps), self.initializer.units)
@@ -88,6 +94,17 @@ class Learner:
         with products_in(self.train.precision):
             scored = self.task.score(model, data, self.global_batch.own_share(examples))
         return self.global_batch.gathered(Scored(*map(jnp.float32, scored)))
+
+
+def in_pieces(mean_over: Callable, size: int | None, *batch: jax.Array) -> Any:
+    """`mean_over(*batch)`. A CPU goes through equal pieces of at least `size`, which stay in its cache."""
+    length = len(batch[0])
+    counts = range(2, length // size + 1) if size and on_cpu() else ()
+    count = max((count for count in counts if length % count == 0), default=1)
+    if count == 1:
+        return mean_over(*batch)
+    means = jax.lax.map(lambda piece: mean_over(*piece), [x.reshape(count, -1, *x.shape[1:]) for x in batch])
+    return jax.tree.map(lambda each: each.mean(0).astype(each.dtype), means)
 
 
 def products_in(precision: str) -> AbstractContextManager:

@@ -36,7 +36,11 @@ def on_images(folder):
 
 def on_text(folder):
     np.save(folder / "tokens.npy", case.tokens())
-    return case.model, {"data.name": "text", "data.path": folder / "tokens.npy", "train.steps_per_epoch": case.steps}
+    return case.model, {
+        "data.name": "text",
+        "data.path": folder / "tokens.npy",
+        "train.steps_per_epoch": case.steps,
+    }
 
 
 def on_equation(_):

@@ -93,7 +93,9 @@ def compare(name: str, options: argparse.Namespace) -> None:
         label: {key: statistics.median(figures[key] for figures in each) for key in each[0]}
         for label, each in rounds.items()
     }
-    print(f"\n{name:<26}{'time':>12}{'÷ ours':>8}{'compile':>10}{'evaluate':>10}{'memory':>11}  rounds, in ms")
+    print(
+        f"\n{name:<26}{'time':>12}{'÷ ours':>8}{'compile':>10}{'evaluate':>10}{'memory':>11}  rounds, in ms"
+    )
     for label, figures in medians.items():
         apart = "".join(
             f"{figures[key]:8.1f} s" if key in figures else " " * 10 for key in ("compilation", "evaluation")

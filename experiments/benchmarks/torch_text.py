@@ -31,7 +31,9 @@ class Block(nn.Module):
 class GPT(nn.Module):
     def __init__(self):
         super().__init__()
-        self.tokens, self.positions = (nn.Parameter(0.02 * torch.randn(n, SIZE)) for n in (VOCABULARY, CONTEXT))
+        self.tokens, self.positions = (
+            nn.Parameter(0.02 * torch.randn(n, SIZE)) for n in (VOCABULARY, CONTEXT)
+        )
         self.blocks = nn.Sequential(*(Block() for _ in range(DEPTH)), nn.LayerNorm(SIZE, bias=False))
 
     def forward(self, x):

@@ -6,11 +6,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from activations_jax.models.layers import winograd
-from activations_jax.models.layers.feature_maps import BATCH_AXIS, on_cpu, stored
+from activations_jax.models.layers import tile_by_tile, winograd
+from activations_jax.models.layers.feature_maps import BATCH_AXIS, cores, on_cpu, stored
 from activations_jax.models.layers.patches import PADDING, take_rows, windows
 
 FEW_CHANNELS = 4  # up to here, Winograd's transforms cost more than they save
+NARROW_CHANNELS = 64
 
 
 class Conv(nn.Module):
@@ -38,14 +39,18 @@ def convolve(x: jax.Array, kernel: jax.Array, stride: int, padding: str) -> jax.
         layout = ("HWNC", "HWIO", "HWNC")
         return lax.conv_general_dilated(x, kernel, (stride, stride), padding, dimension_numbers=layout)
     # On a CPU the gradient of lax.conv is 30 times slower inside a loop, so it is never used there.
-    size, _, channels, _ = kernel.shape
+    size, _, channels, features = kernel.shape
     pads = lax.padtype_to_pads(x.shape[:2], (size, size), (stride, stride), padding)
-    # Winograd's transforms would magnify the rounding of a narrower type.
+    # Winograd's transforms would magnify the rounding of a narrower type, and going back to it costs a fifth.
     wide = jnp.promote_types(x.dtype, jnp.float32)
-    operands = x.astype(wide), kernel.astype(wide)
-    if stride == 1 and 3 <= size <= 5 and channels > FEW_CHANNELS and min(x.shape[:2]) > 1:
-        return winograd.convolve(*operands, pads).astype(x.dtype)
-    return _convolve_patches(*operands, stride, pads).astype(x.dtype)
+    x, kernel = x.astype(wide), kernel.astype(wide)
+    if not (stride == 1 and 3 <= size <= 5 and channels > FEW_CHANNELS and min(x.shape[:2]) > 1):
+        return _convolve_patches(x, kernel, stride, pads)
+    # A tile is too little work to share among cores, and each reads the whole kernel, which must be small.
+    is_narrow = max(channels, features) <= min(x.shape[BATCH_AXIS] // 2, NARROW_CHANNELS)
+    if is_narrow and 2 * jax.local_device_count() > cores():
+        return tile_by_tile.convolve(x, kernel, tuple(pads))
+    return winograd.convolve(x, kernel, pads)
 
 
 def _convolve_patches(x: jax.Array, kernel: jax.Array, stride: int, pads: list[tuple[int, int]]) -> jax.Array:

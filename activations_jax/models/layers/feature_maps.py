@@ -1,7 +1,10 @@
 """The layout that our convolutional models keep between their layers."""
 
+import functools
+
 import jax
 import jax.numpy as jnp
+import joblib
 
 # Feature maps are (height, width, batch, channels): a pixel of the whole batch is then one run of memory.
 BATCH_AXIS = 2
@@ -9,6 +12,12 @@ BATCH_AXIS = 2
 
 def on_cpu() -> bool:
     return jax.default_backend() == "cpu"
+
+
+@functools.cache
+def cores() -> int:
+    """Those that this process may use, by its affinity and its container's quota."""
+    return joblib.cpu_count()
 
 
 def to_feature_map(images: jax.Array) -> jax.Array:
