@@ -3,10 +3,11 @@
 from pathlib import Path
 
 from activations_jax.errors import UsageError, require_choice
+from activations_jax.export.latex_file import latex_file
+from activations_jax.export.torch_module import torch_module
 from activations_jax.functions import Activation, expand
-from activations_jax.functions.formulas.latex import to_latex
 
-FORMATS = {"latex": to_latex}
+FORMATS = {"torch": torch_module, "latex": latex_file}
 
 
 def export(spec: str | Activation, to: str) -> str:

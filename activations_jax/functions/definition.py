@@ -36,6 +36,8 @@ class Definition:
     elementwise: bool = True
     maskable: bool = False  # takes `where`
     from_user: bool = False
+    torch: str = ""  # PyTorch's own call, if it has one with the same derivative at each kink
+    portable: str = ""  # a formula to export in place of `formula`, where that would not do
     # The same function with PyTorch's or Keras's further parameters. It is slower, so only they call for it.
     extended: "Definition | None" = None
 

@@ -133,4 +133,5 @@ snake = entry(
     value=_snake,
     slope=_snake_slope,
     defaults={"a": learn(1.0)},
+    portable="x + sin(a*x)**2/a if a != 0 else x + a*x**2",
 )

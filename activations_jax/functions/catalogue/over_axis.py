@@ -49,7 +49,9 @@ _reverse.defvjp(
 )
 
 
-def _entry(name: str, formula: str, notes: str, value: Function, tangent: Function) -> Activation:
+def _entry(
+    name: str, formula: str, notes: str, value: Function, tangent: Function, torch: str = ""
+) -> Activation:
     return Activation(
         OverAxis(
             name=name,
@@ -61,6 +63,7 @@ def _entry(name: str, formula: str, notes: str, value: Function, tangent: Functi
             options=(("axis", -1),),
             elementwise=False,
             maskable=True,
+            torch=torch,
         )
     )
 
@@ -99,6 +102,7 @@ softmax = _entry(
     "Entries masked by `where` are 0, also when all of them are.",
     value=_softmax,
     tangent=lambda y, dx, axis: y * _centred(dx, y, axis),
+    torch="F.softmax({x}, {axis})",
 )
 
 log_softmax = _entry(
@@ -107,6 +111,7 @@ log_softmax = _entry(
     "Entries masked by `where` are −∞ and pass no gradient.",
     value=_log_softmax,
     tangent=lambda y, dx, axis: jnp.where(y == -jnp.inf, 0, _centred(dx, jnp.exp(y), axis)),
+    torch="F.log_softmax({x}, {axis})",
 )
 
 

@@ -57,6 +57,7 @@ relu = entry(
     value=positive_part,
     slope=lambda x: x > 0,
     slope_from_output=lambda y: y > 0,
+    torch="F.relu({x})",
     extended=entry(
         "relu",
         "min(x, max_value) if x > threshold else negative_slope*(x - threshold)",
@@ -79,6 +80,7 @@ leaky_relu = entry(
     slope=_leaky_slope,
     slope_from_output=_leaky_slope,
     defaults={"alpha": 0.01},
+    torch="F.leaky_relu({x}, {alpha})",
 )
 
 prelu = entry(
@@ -89,6 +91,7 @@ prelu = entry(
     slope=_leaky_slope,
     slope_from_output=_leaky_slope,
     defaults={"alpha": learn(0.25)},
+    torch="F.leaky_relu({x}, {alpha})",
 )
 
 
@@ -105,6 +108,8 @@ rrelu = entry(
     slope=lambda x, **arguments: _leaky_slope(x, _drawn_alpha(x, **arguments)),
     defaults={"lower": 1 / 8, "upper": 1 / 3},
     options=(("key", None),),
+    torch="F.rrelu({x}, {lower}, {upper}, self.training)",
+    portable="x if x > 0 else (lower + (upper - lower)*key)*x",  # the key stands for the draw
 )
 
 relu6 = entry(
@@ -114,6 +119,7 @@ relu6 = entry(
     value=lambda x: jnp.clip(x, 0, 6),
     slope=lambda x: (x > 0) & (x < 6),
     slope_from_output=lambda y: (y > 0) & (y < 6),
+    torch="F.relu6({x})",
 )
 
 hard_sigmoid = entry(
@@ -122,6 +128,7 @@ hard_sigmoid = entry(
     "The derivative at ±3 is 0.",
     value=lambda x: (clamp(x, 3) + 3) / 6,
     slope=lambda x: jnp.where(abs(x) < 3, 1 / 6, 0),
+    torch="F.hardsigmoid({x})",
 )
 
 sparse_sigmoid = entry(
@@ -139,6 +146,7 @@ hard_tanh = entry(
     value=lambda x: clamp(x, 1),
     slope=lambda x: abs(x) < 1,
     slope_from_output=lambda y: abs(y) < 1,
+    torch="F.hardtanh({x})",
     extended=entry(
         "hard_tanh",
         "clip(x, min_val, max_val)",
@@ -148,6 +156,7 @@ hard_tanh = entry(
         ),
         slope=lambda x, min_val, max_val: (x > min_val) & (x < max_val),
         defaults={"min_val": -1.0, "max_val": 1.0},
+        torch="F.hardtanh({x}, {min_val}, {max_val})",
     ).definition,
 )
 
@@ -160,6 +169,7 @@ hard_shrink = entry(
     slope_from_output=lambda y, lambd: y != 0,
     defaults={"lambd": 0.5},
     positive=("lambd",),
+    torch="F.hardshrink({x}, {lambd})",
 )
 
 soft_shrink = entry(
@@ -171,6 +181,7 @@ soft_shrink = entry(
     slope_from_output=lambda y, lambd: y != 0,
     defaults={"lambd": 0.5},
     positive=("lambd",),
+    torch="F.softshrink({x}, {lambd})",
 )
 
 threshold = entry(
@@ -181,4 +192,5 @@ threshold = entry(
     slope=lambda x, threshold, value: x > threshold,
     slope_from_output=lambda y, threshold, value: y > threshold,
     defaults={"threshold": 1.0, "value": 0.0},
+    torch="F.threshold({x}, {threshold}, {value})",
 )

@@ -34,6 +34,7 @@ softplus = entry(
     "Its derivative is the sigmoid.",
     value=log_one_plus_exp,
     slope=logistic,
+    torch="F.softplus({x})",
     extended=entry(
         "softplus",
         "x if beta*x > threshold else softplus(beta*x)/beta",
@@ -44,6 +45,7 @@ softplus = entry(
         slope=lambda x, beta, threshold: jnp.where(beta * x > threshold, 1, logistic(beta * x)),
         defaults={"beta": 1.0, "threshold": 20.0},
         positive=("beta",),
+        torch="F.softplus({x}, {beta}, {threshold})",
     ).definition,
 )
 
@@ -53,6 +55,7 @@ log_sigmoid = entry(
     "The same as −softplus(−x).",
     value=lambda x: -log_one_plus_exp(-x),
     slope=lambda x: logistic(-x),
+    torch="F.logsigmoid({x})",
 )
 
 
@@ -71,6 +74,7 @@ elu = entry(
     value=_elu,
     slope=_elu_slope,
     defaults={"alpha": 1.0},
+    torch="F.elu({x}, {alpha})",
 )
 
 selu = entry(
@@ -79,6 +83,7 @@ selu = entry(
     "Derivatives at 0 are the left-hand ones. Klambauer et al., arXiv:1706.02515.",
     value=lambda x: SELU_SCALE * _elu(x, SELU_ALPHA),
     slope=lambda x: SELU_SCALE * _elu_slope(x, SELU_ALPHA),
+    torch="F.selu({x})",
 )
 
 celu = entry(
@@ -89,6 +94,7 @@ celu = entry(
     slope=lambda x, alpha: exp_of_negative(negative_part(x) / alpha),
     defaults={"alpha": 1.0},
     positive=("alpha",),
+    torch="F.celu({x}, {alpha})",
 )
 
 
@@ -112,6 +118,7 @@ squareplus = entry(
     slope=_squareplus_slope,
     defaults={"b": 4.0},
     positive=("b",),
+    portable="sqrt(b)/2*exp(asinh(x/sqrt(b)))",  # the sum cancels on the left
 )
 
 sparse_plus = entry(
@@ -156,4 +163,5 @@ tanh_shrink = entry(
     "Close to x³/3 near 0, where the subtraction is replaced by a series.",
     value=_tanh_shrink,
     slope=lambda x: jnp.where(abs(x) < 1, jnp.square(hyperbolic_tangent(x)), 1 - tanh_slope(x)),
+    torch="F.tanhshrink({x})",
 )

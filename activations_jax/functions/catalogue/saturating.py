@@ -24,6 +24,7 @@ sigmoid = entry(
     "The logistic function.",
     value=logistic,
     slope=logistic_slope,
+    torch="torch.sigmoid({x})",
 )
 
 tanh = entry(
@@ -32,6 +33,7 @@ tanh = entry(
     "The hyperbolic tangent.",
     value=hyperbolic_tangent,
     slope=tanh_slope,
+    torch="torch.tanh({x})",
 )
 
 arctan = entry(
@@ -48,6 +50,7 @@ softsign = entry(
     "The second derivative at 0 is the right-hand one.",
     value=lambda x: finite(x) / (1 + abs(finite(x))),
     slope=lambda x: jnp.square(1 / (1 + magnitude(x))),
+    torch="F.softsign({x})",
 )
 
 

@@ -37,6 +37,7 @@ silu = entry(
     "Swish with beta fixed at 1. Elfwing et al., arXiv:1702.03118.",
     value=lambda x: gate(x, logistic(x)),
     slope=_silu_slope,
+    torch="F.silu({x})",
 )
 
 swish = entry(
@@ -70,6 +71,7 @@ mish = entry(
     "Misra, arXiv:1908.08681.",
     value=lambda x: gate(x, jnp.divide(*_mish_fraction(x))),
     slope=_mish_slope,
+    torch="F.mish({x})",
 )
 
 gelu = entry(
@@ -78,6 +80,7 @@ gelu = entry(
     "The exact form. Hendrycks and Gimpel, arXiv:1606.08415.",
     value=lambda x: gate(x, normal_cdf(clamp(x))),
     slope=lambda x: normal_cdf(clamp(x)) + clamp(x) * normal_pdf(clamp(x)),
+    torch="F.gelu({x})",
 )
 
 # (1 + tanh u)/2 is σ(2u), which keeps the left tail.
@@ -96,6 +99,7 @@ gelu_tanh = entry(
     "An approximation of GELU, from the same paper.",
     value=lambda x: gate(x, logistic(x * (_LINEAR + _CUBIC * x * x))),
     slope=lambda x: _gelu_tanh_slope(clamp(x)),
+    torch="F.gelu({x}, approximate='tanh')",
 )
 
 quick_gelu = entry(
@@ -112,6 +116,7 @@ hard_silu = entry(
     "Also called hard swish. The derivative is 0 at −3 and 1 at 3. Howard et al., arXiv:1905.02244.",
     value=lambda x: gate(x, (clamp(x, 3) + 3) / 6),
     slope=lambda x: jnp.where(abs(x) >= 3, jnp.where(x > 0, 1, 0), (x + 1.5) / 3),
+    torch="F.hardswish({x})",
 )
 
 hard_mish = entry(

@@ -27,12 +27,12 @@ class Operation:
     inputs: tuple[str, ...]
     on_arrays: Callable[..., Array]
     on_numbers: Callable[..., Any] | None = None  # in NumPy, so that reading a formula starts no backend
-    tangent: str = (
-        ""  # the change of the result y as inputs change by da, db, …; if empty, `partial` gives it
-    )
+    tangent: str = ""  # how the result y changes as inputs change by da, db, …; if empty, see `partial`
     formula: str = ""  # the same function in simpler operations, which shows where its kinks are
     operator: str = ""  # how it is written, if not as a call
     latex: str = ""  # with #1, #2 for the inputs, if it is neither a call nor arithmetic
+    torch: str = ""  # PyTorch's own call, with {a} for the input a, if it has one
+    portable: str = ""  # a formula to export where that call is missing or would not do, if not `formula`
     entry: Definition | None = None  # for a function of the catalogue
 
     @property
@@ -67,12 +67,22 @@ def of_entry(entry: Definition) -> Operation:
         return Activation(entry).forward_mode(x, **given)
 
     formula = entry.formula if entry.elementwise else ""
-    return Operation(entry.name, ("x", *names), on_arrays, formula=formula, entry=entry)
+    return Operation(
+        entry.name,
+        ("x", *names),
+        on_arrays,
+        formula=formula,
+        torch=entry.torch,
+        portable=entry.portable,
+        entry=entry,
+    )
 
 
 def _row(name: str, tangent: str, inputs: str = "a", **fields: Any) -> Operation:
-    """An operation that NumPy and JAX compute under this name, unless `fields` say otherwise."""
+    """An operation that NumPy, JAX and PyTorch compute under this name, unless `fields` say otherwise."""
     shared: dict[str, Any] = {"on_arrays": getattr(jnp, name, None), "on_numbers": getattr(np, name, None)}
+    if not fields.keys() & {"operator", "portable"}:
+        shared["torch"] = f"torch.{name}({', '.join(f'{{{each}}}' for each in inputs)})"
     return Operation(name, tuple(inputs), tangent=tangent, **shared | fields)
 
 
@@ -97,6 +107,7 @@ def _sinc(x: Any) -> Array:
     return jnp.where(near, series, sin_cos(x)[0] / jnp.where(near, 1, x))
 
 
+_SINC = "sin(a)/a if abs(a) > 0.1 else 1 - a**2/6 + a**4/120"  # the slope of torch.sinc cancels near 0 too
 _ERF_SLOPE = "(2/sqrt(pi)*exp(-a**2))"
 
 _ROWS = (
@@ -116,7 +127,7 @@ _ROWS = (
         on_numbers=lambda a: 1 / np.sqrt(a),
         latex=r"\frac{1}{\sqrt{#1}}",
     ),
-    _row("cbrt", "da/(3*y**2)", latex=r"\sqrt[3]{#1}"),
+    _row("cbrt", "da/(3*y**2)", portable="sign(a)*abs(a)**(1/3)", latex=r"\sqrt[3]{#1}"),
     _row("exp", "da*y", latex="e^{#1}"),
     _row("expm1", "da*exp(a)"),
     _row("log", "da/a"),
@@ -127,13 +138,19 @@ _ROWS = (
     _row("sin", "da*cos(a)", on_arrays=lambda a: sin_cos(a)[0]),
     _row("cos", "-da*sin(a)", on_arrays=lambda a: sin_cos(a)[1]),
     _row("tan", "da*(1 + y**2)"),
-    _row("sinc", "", on_arrays=_sinc, on_numbers=lambda a: np.sinc(a / math.pi)),
+    _row("sinc", "", on_arrays=_sinc, on_numbers=lambda a: np.sinc(a / math.pi), portable=_SINC),
     _row("asin", "da/sqrt((1 - a)*(1 + a))"),
     _row("acos", "-da/sqrt((1 - a)*(1 + a))"),
     _row("atan", "da/(1 + a**2)"),
     _row("sinh", "da*cosh(a)"),
     _row("cosh", "da*sinh(a)"),
-    _row("sech", "-da*(y*tanh(a))", on_arrays=lambda a: 1 / jnp.cosh(a), on_numbers=lambda a: 1 / np.cosh(a)),
+    _row(
+        "sech",
+        "-da*(y*tanh(a))",
+        on_arrays=lambda a: 1 / jnp.cosh(a),
+        on_numbers=lambda a: 1 / np.cosh(a),
+        portable="1/cosh(a)",
+    ),
     _row("asinh", "da/cosh(y)"),
     _row("acosh", "da/sinh(y)"),
     _row("atanh", "da/((1 - a)*(1 + a))"),
@@ -152,9 +169,25 @@ _ROWS = (
     # These are differentiated through their formulas. The terms added to a step are 0 but for its left limit.
     _row("abs", "", formula="a if a > 0 else -a", latex=r"\left|#1\right|"),
     _row("sign", "", formula="(a > 0) - (a < 0)"),
-    _row("max", "", "ab", formula="a if a > b else b", on_arrays=jnp.maximum, on_numbers=np.maximum),
-    _row("min", "", "ab", formula="a if a < b else b", on_arrays=jnp.minimum, on_numbers=np.minimum),
-    _row("clip", "", "abc", formula="min(max(a, b), c)"),
+    _row(
+        "max",
+        "",
+        "ab",
+        formula="a if a > b else b",
+        on_arrays=jnp.maximum,
+        on_numbers=np.maximum,
+        torch="torch.maximum({a}, {b})",
+    ),
+    _row(
+        "min",
+        "",
+        "ab",
+        formula="a if a < b else b",
+        on_arrays=jnp.minimum,
+        on_numbers=np.minimum,
+        torch="torch.minimum({a}, {b})",
+    ),
+    _row("clip", "", "abc", formula="min(max(a, b), c)", torch=""),
     _row("floor", "0", formula="floor(a) - (a < floor(a))", latex=r"\left\lfloor #1 \right\rfloor"),
     _row("ceil", "0", formula="ceil(a) + (a > ceil(a))", latex=r"\left\lceil #1 \right\rceil"),
     _row("round", "0", formula="round(a) + (a - round(a) > 0.5) - (a - round(a) < -0.5)"),

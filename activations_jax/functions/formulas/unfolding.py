@@ -18,7 +18,7 @@ def tree_of(activation: Activation) -> Node:
             'can be exported. Write it as a formula, such as "x*cos(learn(1)*x)".'
         )
     if isinstance(definition, Gated):
-        return tree_of(definition.inner.with_settings(**activation.parameters))
+        return tree_of(elementwise_part(activation))
     values = {
         name: leaf(name if isinstance(value, Learn) else value)
         for name, value in activation.parameters.items()
@@ -29,3 +29,17 @@ def tree_of(activation: Activation) -> Node:
     options = dict(definition.options + activation.settings)
     others = (leaf(name if name == "key" else options[name]) for name, _ in definition.options)
     return apply(of_entry(definition), x, *values.values(), *others)
+
+
+def elementwise_part(activation: Activation) -> Activation:
+    """The gate of a gated unit, with the unit's settings. Any other activation comes back as it is."""
+    definition = activation.definition
+    return (
+        definition.inner.with_settings(**activation.parameters)
+        if isinstance(definition, Gated)
+        else activation
+    )
+
+
+def axis_of(activation: Activation) -> int:
+    return dict(activation.definition.options + activation.settings)["axis"]
