@@ -103,8 +103,8 @@ def value_and_slopes(operation: Operation, *inputs: Array) -> Array:
 
     y, pull_back = jax.vjp(function, *inputs)
     slopes = jnp.stack(pull_back(jnp.ones_like(y)))
-    if operation.entry:  # ours have a slope at infinity, and PyTorch's need not
-        slopes = jnp.where(jnp.isfinite(inputs[0])[None], slopes, jnp.nan * slopes)
+    if operation.entry:  # ours have a slope however far out, and PyTorch's may overflow on the way
+        slopes = jnp.where(jnp.isfinite(inputs[0] ** 2)[None], slopes, jnp.nan * slopes)
     return jnp.concatenate([y[None], slopes])
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import jax.numpy as jnp
 import numpy as np
 
 from activations_jax.export.autograd_model import (
@@ -14,6 +15,7 @@ from activations_jax.export.autograd_model import (
 )
 from activations_jax.export.kinks import REACH
 from activations_jax.functions.formulas.operations import OPERATIONS, Operation
+from activations_jax.functions.formulas.reading import template
 from activations_jax.functions.formulas.tree import Node, apply, fold, leaf, parts, transform, variables
 
 GUARD = Operation("guard", ("a",), lambda a: a, torch="FiniteGradient.apply({a})")
@@ -30,8 +32,27 @@ class FiniteGradient(torch.autograd.Function):
         return torch.where(gradient.isfinite(), gradient, 0)'''
 # A parameter's gradient is a sum over elements, and one NaN must not take the others with it.
 _SPREAD = replace(GUARD, name="spread", torch="{a}.expand_as(x)")
+_BOUNDED = Operation(
+    "bounded", ("a",), lambda a: jnp.nan_to_num(a, nan=np.nan), torch="{a}.nan_to_num(math.nan)"
+)
 _LARGEST_EXPONENT = leaf(80)  # float32 overflows from 88.7
 _TRIED = np.array([0, 1, 2, -1, -2, REACH, -REACH])  # the first that is harmless stands in for an input
+
+
+def with_limits(tree: Node, samples: Samples) -> Node:
+    """The catalogue takes silu(−∞) as its limit, and PyTorch as ∞·0. It gets the largest number instead."""
+
+    def build(node: Node, first: Node, *others: Node) -> Node:
+        operation = node.operation
+        assert operation
+        if operation.entry and (infinite := np.isinf(samples.value(node.arguments[0]))).any():
+            inputs = dict(zip(operation.inputs, node.arguments, strict=True))
+            as_written = samples.value(transform(template(operation.formula), values=inputs))
+            if (infinite & np.isnan(as_written) & np.isfinite(samples.value(node))).any():
+                first = apply(_BOUNDED, first)
+        return apply(operation, first, *others)
+
+    return fold(tree, lambda node: node, build)
 
 
 def guarded(tree: Node, samples: Samples) -> Node:

@@ -15,7 +15,6 @@ from activations_jax.functions import Activation
 from activations_jax.functions.formulas.derivative import INEQUALITIES
 from activations_jax.functions.formulas.operations import OPERATIONS, Operation
 from activations_jax.functions.formulas.reading import template
-from activations_jax.functions.formulas.shortcuts import FOR_SLOPES, with_shortcuts
 from activations_jax.functions.formulas.tree import (
     ZERO,
     Node,
@@ -55,14 +54,17 @@ def samples_for(activation: Activation, tree: Node) -> Samples:
         roots += list(_GRID[before] + shares * np.diff(_GRID)[before])
     numbers = [sign * part.number for part in parts(tree) if part.number for sign in (1, -1)]
     nearest = sorted({float(f"{root:.5g}") for root in roots if abs(root) <= REACH}, key=abs)
-    return Samples(activation, np.concatenate([_GRID, np.clip(numbers, -REACH, REACH), nearest]))
+    return Samples(activation, np.concatenate([_GRID, [0.0, -0.0], np.clip(numbers, -REACH, REACH), nearest]))
 
 
 def with_our_kinks(tree: Node, samples: Samples) -> tuple[Node, np.ndarray]:
     """The most readable form that agrees with us, and any inputs at which even the best form does not."""
-    ties = np.zeros_like(samples.x, bool)
+    ties, crossings = np.zeros((2, samples.x.size), bool)
     for gap in _gaps(tree):
-        ties |= samples.value(gap) == 0
+        tied = samples.value(gap) == 0
+        ties |= tied
+        # Two branches can also tie all along a stretch, where only rounding tells them apart.
+        crossings |= tied & (abs(samples.value(_on_the_left(gap))) > 1e-5)
     plain = in_torch(tree)
     if not ties.any():
         return plain, samples.x[ties]
@@ -76,7 +78,7 @@ def with_our_kinks(tree: Node, samples: Samples) -> tuple[Node, np.ndarray]:
         return misses(written)[0].sum(), misses(written)[1:].sum()  # no slope is worth a wrong value
 
     best = min(plain, _simplest(tree, cost), key=cost) if misses(plain).any() else plain
-    return best, np.unique(samples.x[misses(best).any(0)])
+    return best, np.unique(samples.x[crossings & misses(best).any(0)])
 
 
 def _simplest(tree: Node, cost: Callable[[Node], tuple[int, int]]) -> Node:
@@ -120,7 +122,7 @@ def in_torch(tree: Node, form_at: Callable[[Site], _Form] = lambda _: _Form.PLAI
 
         return fold(tree, lambda node: values.get(node.name, node), build)
 
-    return rewritten(with_shortcuts(tree, FOR_SLOPES), {}, ())
+    return rewritten(tree, {}, ())
 
 
 def _own(node: Node) -> Node | None:
@@ -150,8 +152,11 @@ def _inequality(typed: Node, form: _Form) -> Node:
         (other,) = set(INEQUALITIES[operation]) - {operation.name}
         return apply(other, *typed.arguments)
     gap = without_neutrals(OPERATIONS["subtract"], *typed.arguments)
-    on_the_left = transform(gap, values={"x": apply("subtract", X, _STEP_LEFT)})
-    return apply(operation, apply("where", apply("equal", gap, ZERO), on_the_left, gap), ZERO)
+    return apply(operation, apply("where", apply("equal", gap, ZERO), _on_the_left(gap), gap), ZERO)
+
+
+def _on_the_left(tree: Node) -> Node:
+    return transform(tree, values={"x": apply("subtract", X, _STEP_LEFT)})
 
 
 def _gaps(tree: Node) -> list[Node]:

@@ -2,16 +2,17 @@
 
 from activations_jax.export.learned_text import how_learned
 from activations_jax.functions import Activation
+from activations_jax.functions.catalogue import CATALOGUE
 from activations_jax.functions.catalogue.gated_units import Gated
 from activations_jax.functions.formulas.typesetting import symbol, to_latex
-from activations_jax.report.markup import _LATEX
+from activations_jax.report.latex_text import escape
 
 
 def latex_file(activation: Activation) -> str:
     """Text to input into a document. It needs no package."""
-    label = activation.label if activation.label != activation.spec else activation.name
-    is_named = activation.label != activation.spec or label.isidentifier()
-    name = rf"\mbox{{{label.translate(str.maketrans(_LATEX))}}}" if is_named else "f"
+    # With other settings, a function is no longer what its name means.
+    is_named = activation.label != activation.spec or activation.spec in CATALOGUE
+    name = rf"\mbox{{{escape(activation.label)}}}" if is_named else "f"
     clauses = [
         f"{_inline(key)} is {how_learned(learn, _inline)}" for key, learn in activation.learned.items()
     ]

@@ -5,12 +5,13 @@ import textwrap
 from activations_jax.analysis.analysis_device import on_analysis_device
 from activations_jax.errors import UsageError
 from activations_jax.export.autograd_model import differentiable_parts
-from activations_jax.export.guards import GUARD, GUARD_SOURCE, guarded
+from activations_jax.export.guards import GUARD, GUARD_SOURCE, guarded, with_limits
 from activations_jax.export.kinks import samples_for, with_our_kinks
 from activations_jax.export.learned_text import how_learned
 from activations_jax.export.torch_statements import statements, tidied
 from activations_jax.functions import Activation, Learn, glu
 from activations_jax.functions.catalogue.gated_units import Gated
+from activations_jax.functions.formulas.shortcuts import FOR_SLOPES, with_shortcuts
 from activations_jax.functions.formulas.tree import Node, X, leaf, parts, transform
 from activations_jax.functions.formulas.unfolding import axis_of, elementwise_part, tree_of
 from activations_jax.functions.parameters import spell
@@ -49,10 +50,11 @@ def _tree_for_torch(activation: Activation) -> tuple[Node, list[str]]:
             "the module its dim."
         )
     with on_analysis_device():
+        tree = with_shortcuts(tree, FOR_SLOPES)
         samples = samples_for(inner, tree)
-        tree, misses = with_our_kinks(tree, samples)
+        tree, misses = with_our_kinks(with_limits(tree, samples), samples)
         tree = guarded(tree, samples)
-    where = ", ".join(f"{x:g}" for x in sorted(misses, key=abs)[:5]) + ", ..." * (len(misses) > 5)
+    where = ", ".join(f"{x:zg}" for x in sorted(misses, key=abs)[:5]) + ", ..." * (len(misses) > 5)
     return tree, [f"At a kink or jump, it differs from activations-jax for x = {where}."] * bool(where)
 
 

@@ -6,6 +6,8 @@ import re
 
 from activations_jax import UsageError, functions
 from activations_jax.functions.catalogue.gated_units import Gated
+from activations_jax.functions.formulas.tree import parts
+from activations_jax.functions.formulas.unfolding import tree_of
 from tests.functions.random_formulas import CALLS, FORMS, random_formula
 
 CATALOGUE = [
@@ -34,6 +36,7 @@ AWKWARD = """
     where(abs(x)<1,asin(x),log(x)); sin(x)/x if x!=0 else 1; relu(x)**learn(1.5); sqrt(max(0,1-x*x))
     x if x>0 else learn(1)*(exp(x/learn(1))-1); x*tanh(learn(1)*exp(learn(1)*x)); x/(1+exp(-1.702*x))
     sqrt(x+abs(x)); min(exp(x),6); atan(exp(x))+sech(x)+exp(-exp(x)); x*cbrt(x); tanh(learn(1)*sinh(x))
+    softsign(1/x); softsign(expm1(x)); gelu_tanh(1/tanh_exp(x)); silu(log(relu(x))); max(learn(1),learn(-1)/x)
     x>0; -(x>0)*2*x; x*((x>0)-(x<1)); x*(not x>0 or 1<x<2 and 2>1); 2 if x else -1; x if 1>2 else 3
     (-2)**floor(clip(x,0,3))*x; 2**x-e**-x/pi; x-(1-x)-(-3); x*relu(2)+logaddexp(0,x)*2**0.5; 1e-7*x/1e20
 """.replace("\n", ";").split(";")
@@ -50,7 +53,7 @@ def random_formulas(count, seed=0):
             if generator.random() < 0.5:
                 text = re.sub(r"\d\.\d+", lambda _: generator.choice(["0", "1", "1", "2", "-1"]), text)
             try:
-                if functions.get(text).family == "formula":
+                if len(parts(tree_of(functions.get(text)))) > 4:
                     found[text] = None
             except UsageError:  # such as a constant, or log(0)
                 continue

@@ -2,13 +2,14 @@
 
 import re
 from enum import IntEnum
+from fractions import Fraction
 from typing import NamedTuple
 
 from activations_jax.functions.activation import Activation
 from activations_jax.functions.catalogue.gated_units import Gated
 from activations_jax.functions.formulas.operations import OPERATIONS, Operation
 from activations_jax.functions.formulas.reading import template
-from activations_jax.functions.formulas.tree import Node, fold, leaf, transform, without_neutrals
+from activations_jax.functions.formulas.tree import Node, X, fold, leaf, transform, without_neutrals
 from activations_jax.functions.formulas.unfolding import tree_of
 
 _SYMBOLS = {name: f"\\{name}" for name in ("alpha", "beta", "omega", "pi")} | {
@@ -46,7 +47,12 @@ def to_latex(activation: Activation) -> str:
     if isinstance(activation.definition, Gated):
         return rf"x_{{1}} \odot {_printed(transform(tree, values={'x': leaf('x2')})).at(_Rank.PRODUCT)}"
     operation = tree.operation
-    if operation and operation.entry is activation.definition and operation.formula:
+    if (
+        operation
+        and operation.entry is activation.definition
+        and operation.formula
+        and tree.arguments[0] is X
+    ):
         inputs = dict(zip(operation.inputs, tree.arguments, strict=True))
         tree = transform(template(operation.formula), without_neutrals, inputs)
     return _printed(tree).at(_Rank.CASES)
@@ -58,6 +64,10 @@ def symbol(name: str) -> str:
         return f"-{symbol(name[1:])}"
     if scientific := re.fullmatch(r"([\d.]+)e([-+]\d+)", name):
         return rf"{scientific[1]} \times 10^{{{int(scientific[2])}}}".removeprefix(r"1 \times ")
+    if re.fullmatch(r"\d+\.\d{12,}", name) and float(ratio := Fraction(name).limit_denominator(100)) == float(
+        name
+    ):
+        return rf"\frac{{{ratio.numerator}}}{{{ratio.denominator}}}"
     if indexed := re.fullmatch(r"([a-z])(\d+)", name):
         return f"{indexed[1]}_{{{indexed[2]}}}"
     return _SYMBOLS.get(name) or (_upright(name) if name.isidentifier() and len(name) > 1 else name)
@@ -69,7 +79,8 @@ def _printed(tree: Node) -> _Term:
 
 def _leaf(node: Node) -> _Term:
     text = symbol(node.name)
-    return _Term(text, _Rank.NEGATIVE if text[0] == "-" else _Rank.PRODUCT if "^" in text else _Rank.ATOM)
+    is_compound = "^" in text or r"\frac" in text
+    return _Term(text, _Rank.NEGATIVE if text[0] == "-" else _Rank.PRODUCT if is_compound else _Rank.ATOM)
 
 
 def _term(node: Node, *terms: _Term) -> _Term:
