@@ -6,6 +6,7 @@ a gradient through it. It is saturated if it is not dead, but nearly all its inp
 
 import functools
 from collections.abc import Callable, Sequence
+from types import ModuleType
 from typing import Any
 
 import flax.linen as nn
@@ -28,6 +29,9 @@ FLAT_SHARE_OF_SLOPE = 0.05
 SATURATED_SHARE_OF_INPUTS = 0.9
 SAMPLED_INPUTS, SAMPLED_UNITS = 1024, 64
 QUANTILES, CURVE_POINTS = 33, 65
+BAND = 10, 50, 90  # percentiles of the units' learned curves
+MOST_LAYERS = 1024
+SERIES = "dead", "saturated", "gradient", "inputs"
 
 
 class Probe:
@@ -46,66 +50,99 @@ class Probe:
         measured = measured[: np.sum(self.epochs <= epochs)]
         if not self._layers:
             return {}
-        series = {name: np.full((len(self.epochs), *x.shape[1:]), np.nan) for name, x in measured[0].items()}
+        series = {name: np.full((len(self.epochs), *measured[0][name].shape[1:]), np.nan) for name in SERIES}
         for name, values in series.items():
             values[: len(measured)] = [each[name][run] for each in measured]
-        last = {name: values[len(measured) - 1] for name, values in series.items()}
+        activations, inputs = [activation for _, activation, _ in self._layers], series.pop("inputs")
+        for name in ("dead", "saturated"):
+            series[name][~np.isfinite(inputs).all(-1)] = np.nan
+        grids = _grid(np.float32(inputs[len(measured) - 1]), np)
+        start = np.array(list(map(_start_curve, activations, grids)))
+        learnable = np.array([bool(activation.learned) for activation in activations])
+        ended = np.repeat(start[:, None], len(BAND), axis=1)
         with np.errstate(invalid="ignore"):
-            quantiles = np.quantile(series["inputs"], (np.arange(QUANTILES) + 0.5) / QUANTILES, axis=-1)
-            learned = np.percentile(last["curves"], [10, 50, 90], axis=-1)
+            quantiles = np.quantile(np.sort(inputs), (np.arange(QUANTILES) + 0.5) / QUANTILES, axis=-1)
+            if learnable.any():
+                ended[learnable] = np.percentile(measured[-1]["curves"][run, learnable], BAND, -1).swapaxes(
+                    0, 1
+                )
+        numbers = series | {
+            "input_quantiles": np.moveaxis(quantiles, 0, -1),
+            "curve_x": grids,
+            "curve_start": start,
+            "curve_learned": ended,
+        }
         return {
             "layers": np.array([name for name, _, _ in self._layers]),
-            "learnable": np.array([bool(activation.learned) for _, activation, _ in self._layers]),
+            "learnable": learnable,
             "probe_epochs": self.epochs,
-            **{name: series[name].astype(np.float32) for name in ("dead", "saturated", "gradient")},
-            "input_quantiles": np.moveaxis(quantiles, 0, -1).astype(np.float32),
-            "curve_x": last["curve_x"].astype(np.float32),
-            "curve_start": last["curve_start"].astype(np.float32),
-            "curve_learned": learned.swapaxes(0, 1).astype(np.float32),
+            **jax.tree.map(_in_float32, numbers),
         }
 
     def measure(self, variables: Variables, data: Any, examples: jax.Array) -> dict[str, jax.Array]:
         module, precision = self.learner.module, self.learner.train.precision
 
-        def loss(nudges: Variables) -> tuple[jax.Array, Variables]:
+        def loss(gauges: jax.Array) -> tuple[jax.Array, Variables]:
             self._layers, collections, trace = [], dict[str, Any](), current_trace()
 
             def model(x: jax.Array) -> jax.Array:
                 # In training mode: before training, batch norm's running statistics say nothing yet.
-                run = functools.partial(apply, module, precision, x=x, train=True, rngs=fixed_streams())
+                run = functools.partial(apply, module, precision, variables, x, True, rngs=fixed_streams())
                 if collections or current_trace() != trace:  # only the task's first plain call is tapped
-                    return run(variables, mutable=True)[0]
-                with nn.intercept_methods(self._tap):
-                    outputs, changed = run({**variables, **nudges}, mutable=True)
+                    return run(mutable=True)[0]
+                with nn.intercept_methods(functools.partial(self._tap, gauges)):
+                    outputs, changed = run(mutable=True)
                 collections.update(changed)
                 return outputs
 
             return self.learner.task.probe(model, data, examples), collections
 
-        shapes = jax.eval_shape(loss, {})[1].get("perturbations", {})
-        nudges = {"perturbations": jax.tree.map(jnp.zeros_like, shapes)}
         with products_in(precision):
-            gradients, collections = jax.grad(loss, has_aux=True)(nudges)
-        seen, gradients = _by_tap(collections.get("taps", {})), _by_tap(gradients)
+            gradients, collections = jax.grad(loss, has_aux=True)(np.zeros(MOST_LAYERS, np.float32))
+        seen = _by_tap(collections.get("taps", {}))
         # A layer inside nn.scan cannot report.
-        taps = {f"tap{index}": layer for index, layer in enumerate(self._layers) if f"tap{index}" in seen}
+        taps = {index: layer for index, layer in enumerate(self._layers) if f"tap{index}" in seen}
         self._layers = list(taps.values())
+        with_curves = any(activation.learned for _, activation, _ in self._layers)
         layers = [
-            _summarise(activation, batch_axis, gradients[tap], *seen[tap][0])
-            for tap, (_, activation, batch_axis) in taps.items()
+            {
+                "gradient": gradients[index],
+                **_summarise(activation, axis, *seen[f"tap{index}"][0], with_curves),
+            }
+            for index, (_, activation, axis) in taps.items()
         ]
         return jax.tree.map(lambda *each: jnp.stack(each), *layers) if layers else {}
 
-    def _tap(self, call: Callable, args: Sequence, kwargs: dict, context: Any) -> Any:
-        layer = context.module
-        if context.method_name != "__call__" or not isinstance(layer, Layer):
+    def _tap(self, gauges: jax.Array, call: Callable, args: Sequence, kwargs: dict, context: Any) -> Any:
+        layer, index = context.module, len(self._layers)
+        if context.method_name != "__call__" or not isinstance(layer, Layer) or index == MOST_LAYERS:
             return call(*args, **kwargs)
         if current_trace() != layer.scope.trace_level:  # type: ignore[union-attr]
             return call(*args, **kwargs)  # no value can leave a `jax.grad` that the model calls itself
-        tap, (x, *others) = f"tap{len(self._layers)}", args or (kwargs.pop("x"),)
-        self._layers.append((f"layer {len(self._layers) + 1}", layer.activation, layer.batch_axis))
-        layer.sow("taps", tap, (x, layer.variables.get("params", {})))
-        return call(layer.perturb(tap, x), *others, **kwargs)
+        x, *others = args or (kwargs.pop("x"),)
+        self._layers.append((f"layer {index + 1}", layer.activation, layer.batch_axis))
+        layer.sow("taps", f"tap{index}", (x, layer.variables.get("params", {})))
+        return call(_gauged(x, gauges[index]), *others, **kwargs)
+
+
+@jax.custom_vjp
+def _gauged(x: jax.Array, gauge: jax.Array) -> jax.Array:
+    """`x` as it is. The gradient in `gauge` is the root mean square of that in `x`."""
+    return x
+
+
+def _read_gauge(_: None, gradient: jax.Array) -> tuple[jax.Array, jax.Array]:
+    # Scaled first, since the square of a vanishing gradient underflows.
+    largest = jnp.abs(gradient).max().astype(jnp.float32) + np.finfo(np.float32).tiny
+    return gradient, largest * jnp.sqrt(jnp.mean((gradient / largest) ** 2))
+
+
+_gauged.defvjp(lambda x, _: (x, None), _read_gauge)
+
+
+def _in_float32(values: np.ndarray) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        return values.astype(np.float32)
 
 
 def _by_tap(tree: Variables) -> dict[str, Any]:
@@ -113,34 +150,34 @@ def _by_tap(tree: Variables) -> dict[str, Any]:
 
 
 def _summarise(
-    activation: Activation, batch_axis: int, gradient: jax.Array, x: jax.Array, raw: Variables
+    activation: Activation, batch_axis: int, x: jax.Array, raw: Variables, with_curves: bool
 ) -> dict[str, jax.Array]:
     x, values = x.astype(jnp.float32), learned_values(activation, raw, batch_axis)
-    inputs = x.ravel()[np.random.default_rng(0).integers(x.size, size=SAMPLED_INPUTS)]
-    grid = jnp.maximum(jnp.abs(inputs).max(), 3) * np.linspace(-1, 1, CURVE_POINTS, dtype=np.float32)
-    # Scaled first, since the square of a vanishing gradient underflows.
-    largest = jnp.abs(gradient).max().astype(jnp.float32) + np.finfo(np.float32).tiny
-    summary = {
-        "gradient": largest * jnp.sqrt(jnp.mean((gradient / largest) ** 2)),
-        "inputs": inputs,
-        "curve_x": grid,
-    }
-    if not activation.elementwise:
-        dead = saturated = jnp.float32(np.nan)
-        start = curves = grid[:, None] * np.nan
-    else:
+    sampled = np.random.default_rng(0).integers(x.size, size=SAMPLED_INPUTS)
+    inputs = x.ravel().at[sampled].get(mode="promise_in_bounds", wrap_negative_indices=False)
+    dead = saturated = curves = jnp.float32(np.nan)
+    if activation.elementwise:
         slope = jnp.abs(activation.derivative(x, **values)).reshape(-1, x.shape[-1])
-        is_dead = (slope <= DEAD_SLOPE).all(0)
+        is_dead = slope.max(0) <= DEAD_SLOPE
         is_flat = (slope < _flat_slope(activation)).mean(0) >= SATURATED_SHARE_OF_INPUTS
-        unknown = jnp.where(jnp.isfinite(inputs).all(), 0, np.nan)
-        dead, saturated = is_dead.mean() + unknown, (is_flat & ~is_dead).mean() + unknown
-        start = activation(grid[:, None])
-        units = {
-            name: value.ravel()[_spread(value.size, SAMPLED_UNITS, True)] for name, value in values.items()
-        }
-        curves = activation(grid[:, None], **units) if units else start
-    curves = jnp.broadcast_to(curves, (CURVE_POINTS, SAMPLED_UNITS))
-    return {**summary, "dead": dead, "saturated": saturated, "curve_start": start[:, 0], "curves": curves}
+        dead, saturated = jnp.stack([is_dead, is_flat & ~is_dead]).mean(1)
+    if activation.elementwise and values:
+        units = {name: each.ravel()[_spread(each.size, SAMPLED_UNITS, True)] for name, each in values.items()}
+        curves = activation(_grid(inputs, jnp)[:, None], **units)
+    summary = {"inputs": inputs, "dead": dead, "saturated": saturated}
+    return summary | (
+        {"curves": jnp.broadcast_to(curves, (CURVE_POINTS, SAMPLED_UNITS))} if with_curves else {}
+    )
+
+
+def _grid(inputs: Any, library: ModuleType) -> Any:
+    """Where a layer's activation is drawn."""
+    reach = library.maximum(abs(inputs).max(-1, keepdims=True), 3)
+    return reach * np.linspace(-1, 1, CURVE_POINTS, dtype=np.float32)[(None,) * (inputs.ndim - 1)]
+
+
+def _start_curve(activation: Activation, grid: np.ndarray) -> np.ndarray:
+    return curve(activation, grid)[0] if activation.elementwise else grid * np.nan
 
 
 @remembered

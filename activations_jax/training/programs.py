@@ -97,12 +97,16 @@ class Programs:
 
     def diagnose(self, variables: Variables) -> dict[str, np.ndarray]:
         """From variables on the devices."""
-        assert self.probe
-        return self.layout.fetch(self._probe[0](variables, *self.layout.replicate(self.probe.excerpt)))
+        return self.layout.fetch(self._probe[0](variables, *self._probed))
 
     def model(self, variables: Variables) -> Model:
         """One run's, compiled."""
         return functools.partial(self._apply, jax.device_put(variables))
+
+    @functools.cached_property
+    def _probed(self) -> Any:
+        assert self.probe
+        return self.layout.replicate(self.probe.excerpt)
 
     def _train_steps(
         self, state: State, data: Any, batches: jax.Array, first: jax.Array, count: jax.Array
