@@ -121,19 +121,19 @@ def without_difference(world, seeds, studies, rng):
     }
 
 
-def worse_by(errors, world, seeds, rng):
-    """The gain that costs an activation so many standard errors, these being measured over many studies."""
+def worse_by(errors, world, difference, studies=500):
+    """The gain that costs so many standard errors of `difference(gain)`, which draws one study's."""
     gains = np.linspace(0, -2, 2001)
     gain = 0.0
     for _ in range(4):  # the standard error itself depends on what is planted
-        error = np.std([np.diff(world.draw(rng, seeds, [0, gain])[1].mean(1)) for _ in range(500)])
+        error = np.std([difference(gain) for _ in range(studies)])
         gain = gains[np.argmax(np.abs(world.truth(gains) - world.truth()) >= errors * error)]
     return gain
 
 
 def with_planted_difference(world, seeds, studies, rng):
     """One activation is worse by five standard errors."""
-    gain = worse_by(5, world, seeds, rng)
+    gain = worse_by(5, world, lambda gain: np.diff(world.draw(rng, seeds, [0, gain])[1].mean(1)))
     planted = summaries(world, seeds, studies, rng, gain).query("activation == 'a1'")
     truth = world.truth(gain) - world.truth()
     return {

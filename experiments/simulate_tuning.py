@@ -47,8 +47,11 @@ class Simulated(Results):
         return {"constant_scores": self.record.constant_scores}
 
 
-def simulate(world, activations, curvature, seeds, rng):
-    """One study, concluded. Every activation has the same landscape, around an optimum of its own."""
+def simulate(world, activations, curvature, seeds, rng, gain=0.0):
+    """One study, concluded. Every activation has the same landscape, around an optimum of its own.
+
+    The second one's margins are `gain` higher.
+    """
     search, hardness = Search.of(resolve({"seeds": seeds})), rng.normal(0, world.example, (2, world.examples))
     constant = {"validation_accuracy": CHANCE, "test_accuracy": CHANCE}
     tuner, rows, scores, counted = Tuner(search, ACCURACY, constant, epochs=1), [], {}, []
@@ -56,6 +59,7 @@ def simulate(world, activations, curvature, seeds, rng):
         # On the lattice of trials, so that every activation's best trial is equally good.
         optimum = rng.choice([3e-4, 1e-3, 3e-3, 1e-2, 3e-2]), rng.choice([0.5, 0.7, 1.0, 1.4])
         margins, own = world.level + hardness + rng.normal(0, world.steady, hardness.shape), []
+        margins += gain * (name == "a1")
 
         def train(keys, optimum=optimum, margins=margins, own=own):
             for key in keys:

@@ -39,6 +39,11 @@ class Document(abc.ABC):
 
     @cached_property
     @abc.abstractmethod
+    def methods(self) -> str:
+        """What was run, in words for a paper."""
+
+    @cached_property
+    @abc.abstractmethod
     def text(self) -> str:
         """The headline and the main tables, for a terminal."""
 

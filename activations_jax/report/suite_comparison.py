@@ -10,7 +10,7 @@ import pandas as pd
 
 from activations_jax.errors import UsageError
 from activations_jax.report.comparison import Comparison, conclude, labels_of
-from activations_jax.study.cautions import written
+from activations_jax.study.cautions import gathered, written
 from activations_jax.study.given_runs import find_activation
 from activations_jax.study.results import Results
 from activations_jax.study.statistics import COLUMNS, DIFFERENCE_COLUMNS, Contest, Evidence, judged
@@ -80,13 +80,25 @@ class SuiteComparison:
         return {each.name: each.comparison for each in self.settings if each.comparison}
 
     @cached_property
+    def objections(self) -> dict[str, list[str]]:
+        """What was known against a function before any training, and the settings in which it holds."""
+        found = (
+            (clause, name)
+            for name, each in self.comparisons.items()
+            for folder in each.results.folders
+            for clauses in folder.record.cautions.values()
+            for clause in clauses
+        )
+        return gathered(dict.fromkeys(found))
+
+    @cached_property
     def summary(self) -> pd.DataFrame:
         """A row for each setting and activation, against the baseline."""
 
         def contest(setting: Setting, name: str) -> Contest | None:
             return Contest(setting.evidence, name, self.baseline) if self.baseline in setting.names else None
 
-        return self._table(contest)
+        return self._table(contest, self.baseline)
 
     @cached_property
     def against_rivals(self) -> pd.DataFrame:
@@ -119,7 +131,8 @@ class SuiteComparison:
         tally.columns = [verdict.replace(" ", "_") for verdict in COUNTED]
         return tally.assign(mean_rank=self.ranks.mean(axis=1)).reset_index(names="activation")
 
-    def _table(self, contest: Callable[[Setting, str], Contest | None]) -> pd.DataFrame:
+    def _table(self, contest: Callable[[Setting, str], Contest | None], absent: str = "") -> pd.DataFrame:
+        """An activation that has no contest in a setting is untested there, against the `absent` one."""
         differences = {}
         for name in self.specs:
             held = {
@@ -128,13 +141,13 @@ class SuiteComparison:
             for (setting, found), row in zip(held.items(), judged(list(held.values())), strict=True):
                 differences[setting, name] = row | {"against": found.baseline}
         rows = [
-            self._row(each, name, differences.get((each, name)))
+            self._row(each, name, differences.get((each, name), {"verdict": "untested", "against": absent}))
             for each in self.settings
             for name in self.specs
         ]
         return pd.DataFrame(rows, columns=["setting", *self.settings[0].values, *COLUMNS, "against"])
 
-    def _row(self, setting: Setting, name: str, difference: dict[str, Any] | None) -> dict[str, Any]:
+    def _row(self, setting: Setting, name: str, difference: dict[str, Any]) -> dict[str, Any]:
         row = {
             "setting": setting.name,
             **setting.values,
@@ -143,8 +156,7 @@ class SuiteComparison:
             "against": "",
         }
         if setting.comparison and name in setting.names:
-            row |= setting.comparison.row(name).drop(list(DIFFERENCE_COLUMNS)).to_dict()
-            row |= difference or {"verdict": "untested"}
+            row |= setting.comparison.row(name).drop(list(DIFFERENCE_COLUMNS)).to_dict() | difference
         else:
             row["verdict"] = CANNOT_SERVE if name in setting.not_started else NO_RUNS
         return row | {"cautions": "; ".join(setting.cautions(name, row["against"] or name))}
@@ -157,31 +169,34 @@ def conclude_suite(
     studies = [each.results for each in members if each.results]
     if not any(study.counted for study in studies):
         raise UsageError("No run of the suite has finished yet. Carry on with the command that began it.")
-    labels, keys = _labels(studies), varied_keys([each.values for each in members])
-    settings = [_setting(member, keys, labels) for member in members]
-    specs = {label: spec for spec, label in labels.items()}
-    refused = [name for each in settings for name in each.not_started]
-    specs = {
-        name: specs.get(name, "") for name in (*order, *specs, *refused) if name in specs or name in refused
-    }
-    trained = [name for name in specs if any(name in each.names for each in settings)]
+    labels = _labels(studies)
+    known = {label: "" for study in studies for label in _not_started(study)}
+    known |= {label: spec for spec, label in labels.items()}
+    specs = {name: known[name] for name in (*order, *labels.values(), *known) if name in known}
+    trained = {key.activation for study in studies for key in study.counted}
     if baseline is None:
-        baseline = trained[0]
+        baseline = next(name for name in specs if specs[name] in trained)
     else:
         by_either = {name: name for name in specs} | labels
         baseline = by_either[find_activation(baseline, list(by_either))]
-    if baseline not in trained:
+    if specs[baseline] not in trained:
         raise UsageError(f"The baseline {baseline!r} has no finished run in any setting. Name another.")
-    for member, setting in zip(members, settings, strict=True):
-        if (
-            member.results
-            and specs[baseline] not in member.results.entries
-            and baseline not in setting.not_started
-        ):
+    for study in studies:
+        if specs[baseline] not in study.entries and baseline not in _not_started(study):
             raise UsageError(
-                f"{member.results.workdir} did not try the baseline {baseline!r}. "
+                f"{study.workdir} did not try the baseline {baseline!r}. "
                 "Name one that every folder has with --baseline, or leave that folder out."
             )
+    keys = varied_keys([each.values for each in members])
+    settings = [
+        Setting(
+            each.name,
+            {key: each.values[key] for key in keys},
+            _concluded(each.results, labels, specs[baseline]) if each.results else None,
+            _not_started(each.results) if each.results else {},
+        )
+        for each in members
+    ]
     return SuiteComparison(settings, specs, baseline)
 
 
@@ -193,13 +208,13 @@ def _labels(studies: Sequence[Results]) -> dict[str, str]:
     return labels_of(dataclasses.replace(studies[0], entries=entries))
 
 
-def _setting(member: Member, keys: list[str], labels: dict[str, str]) -> Setting:
-    values, results = {key: member.values[key] for key in keys}, member.results
-    if results is None:
-        return Setting(member.name, values, None, {})
-    entries = {
-        spec: dataclasses.replace(entry, label=labels[spec]) for spec, entry in results.entries.items()
-    }
-    comparison = conclude(dataclasses.replace(results, entries=entries)) if results.counted else None
-    refused = {name: why for each in results.folders for name, why in each.record.request.not_started.items()}
-    return Setting(member.name, values, comparison, refused)
+def _not_started(study: Results) -> dict[str, str]:
+    return {name: why for each in study.folders for name, why in each.record.request.not_started.items()}
+
+
+def _concluded(study: Results, labels: dict[str, str], baseline: str) -> Comparison | None:
+    if not study.counted:
+        return None
+    entries = {spec: dataclasses.replace(entry, label=labels[spec]) for spec, entry in study.entries.items()}
+    has_baseline = any(key.activation == baseline for key in study.counted)
+    return conclude(dataclasses.replace(study, entries=entries), baseline if has_baseline else None)

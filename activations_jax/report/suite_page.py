@@ -13,7 +13,9 @@ from activations_jax.report.summaries import commands, setup_table
 from activations_jax.report.trends import along_keys, along_sweeps
 
 
-def suite_page(suite: SuiteComparison, answer: str, tables: dict[str, Table]) -> Page:
+def suite_page(
+    suite: SuiteComparison, answer: str, tables: dict[str, Table], methods: dict[str, str]
+) -> Page:
     trends = [*along_keys(suite), *along_sweeps(suite.comparisons, suite.baseline)]
     with matplotlib.rc_context(STYLE):
         drawings = {"differences": draw_differences(suite)}
@@ -21,6 +23,7 @@ def suite_page(suite: SuiteComparison, answer: str, tables: dict[str, Table]) ->
     settings = {
         name: {
             "notes": [note for note in notes(each) if note not in answer],
+            "methods": methods[name],
             "command": commands(each),
             "setup": setup_table(each),
         }

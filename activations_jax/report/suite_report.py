@@ -8,6 +8,7 @@ import pandas as pd
 
 from activations_jax.report.document import Document
 from activations_jax.report.markup import Table, wrap
+from activations_jax.report.methods import methods
 from activations_jax.report.suite_comparison import SuiteComparison
 from activations_jax.report.suite_tables import (
     count_table,
@@ -48,6 +49,10 @@ class SuiteReport(Document):
         }
 
     @cached_property
+    def methods(self) -> str:
+        return "\n\n".join(f"{name}: {paragraph}" for name, paragraph in self._paragraphs.items())
+
+    @cached_property
     def text(self) -> str:
         differences = self.tables["summary"]
         counts = replace(self.tables["counts"], footnotes=())
@@ -58,4 +63,14 @@ class SuiteReport(Document):
     def page(self) -> "Page":
         from activations_jax.report.suite_page import suite_page
 
-        return suite_page(self.suite, self.headline, self.tables)
+        return suite_page(self.suite, self.headline, self.tables, self._paragraphs)
+
+    @cached_property
+    def _paragraphs(self) -> dict[str, str]:
+        """Of methods, by setting."""
+        baseline = self.suite.baseline
+        lacking = f" The suite's own baseline, {baseline}, has no run here, so its table tests nothing."
+        return {
+            name: methods(each, "each activation's settings") + lacking * (each.baseline != baseline)
+            for name, each in self.suite.comparisons.items()
+        }

@@ -10,10 +10,9 @@ from activations_jax.report.headline import listing
 from activations_jax.report.markup import Table
 from activations_jax.report.numbers import with_interval
 from activations_jax.report.suite_comparison import CANNOT_SERVE, COUNTED, NO_RUNS, SuiteComparison
-from activations_jax.study.cautions import gathered
 from activations_jax.tasks import Metric
 
-MOST_NAMED = 4  # settings or cautions in a sentence
+MOST_NAMED = 4  # settings in a sentence
 _OUTCOMES = {
     "better": "is better",
     "worse": "is worse",
@@ -44,22 +43,34 @@ def suite_headline(suite: SuiteComparison) -> str:
             if verdict in own
         ]
         sentences.append(f"{name} {listing(clauses)}.")
-    decided, settings = summary[summary["verdict"].isin(["better", "worse"])], suite.by_name
-    caveats = gathered(
-        dict.fromkeys(
-            (clause, row.setting)
-            for row in decided.itertuples()
-            for clause in settings[row.setting].cautions(row.activation, suite.baseline)
-        )
-    )
-    if len(caveats) > MOST_NAMED:
-        qualified = (decided["cautions"] != "").sum()
-        sentences.append(f"But a caution qualifies {qualified} of the {len(decided)} wins and losses.")
-    elif caveats:
-        everywhere = set(decided["setting"])
-        clauses = [clause + where(names) * (set(names) != everywhere) for clause, names in caveats.items()]
-        sentences.append(f"But {'; '.join(clauses)}.")
-    return " ".join([f"Against {suite.baseline} {in_all},", *sentences, *_remarks(suite)])
+    return " ".join([f"Against {suite.baseline} {in_all},", *sentences, *_caveats(suite), *_remarks(suite)])
+
+
+def objection_sentences(suite: SuiteComparison) -> list[str]:
+    return [
+        f"In {listing(names) if len(names) <= MOST_NAMED else f'{len(names)} settings'}, {clause}."
+        for clause, names in suite.objections.items()
+    ]
+
+
+def _caveats(suite: SuiteComparison) -> list[str]:
+    """Any objection to a function, then the other cautions on the wins and losses."""
+    decided = suite.summary[suite.summary["verdict"].isin(["better", "worse"])]
+    cautions = [
+        [
+            clause
+            for clause in suite.by_name[row.setting].cautions(row.activation, suite.baseline)
+            if not clause.startswith(tuple(suite.objections))
+        ]
+        for row in decided.itertuples()
+    ]
+    sentences = objection_sentences(suite)
+    if any(cautions) and all(each == cautions[0] for each in cautions):
+        sentences.append(f"But {'; '.join(cautions[0])}.")
+    elif any(cautions):
+        qualified = sum(map(bool, cautions))
+        sentences.append(f"The table has cautions on {qualified} of the {len(decided)} wins and losses.")
+    return sentences
 
 
 def difference_table(suite: SuiteComparison) -> Table:

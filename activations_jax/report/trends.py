@@ -14,6 +14,11 @@ from activations_jax.study.variation import name_for
 _NUMBER = re.compile(
     r"((?<=[(=,])-?\d+/[1-9]\d*(?![\d.e])|(?:(?<![\w)])-)?(?<![\w.])\d+(?:\.\d+)?(?:e[-+]?\d+)?(?![\w.]))"
 )
+# For these keys 0 stands for all, none or the default, and has no place on an axis.
+_ZERO_IS_NO_AMOUNT = (
+    "data.train_size", "data.validation_size", "data.image_size", "model.depth", "optimizer.clip",
+    "optimizer.tuning_seeds", "train.batch_size",
+)  # fmt: skip
 
 Line = dict[float, tuple[Comparison, str]]  # at each number, the activation whose score is drawn
 
@@ -39,10 +44,14 @@ def along_keys(suite: SuiteComparison) -> Iterator[Trend]:
     for key in suite.settings[0].values:
         panels = []
         for rest, settings in _series(values, key):
-            at = {x: comparisons[name] for x, name in settings.items() if name in comparisons}
+            at = {
+                x: comparisons[name]
+                for x, name in settings.items()
+                if name in comparisons and (x or key not in _ZERO_IS_NO_AMOUNT)
+            }
             lines = {
                 name: {x: (each, name) for x, each in at.items() if name in each.names}
-                for name in suite.names
+                for name in (suite.baseline, *suite.rivals)
             }
             if len(at) > 1 and len({each.metric for each in at.values()}) == 1:
                 title = name_for(rest) if len(rest) <= 2 else _common_part(list(settings.values()))

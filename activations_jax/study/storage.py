@@ -21,7 +21,7 @@ IF_FULL = "If the disk is full, make room, or move the work folder and give its 
 _MISREAD = re.compile(
     r"""[=+\-@#'\s].*
       | (?=.*\d) [\d\s.,:/()%$e_+\-]+
-      | true|false|na|n/a|<na>|nan|null|none|inf|infinity""",
+      | true|false|na|n/a|<na>|nan|null|(?-i:None)|inf|infinity""",
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
 )
 _BROKEN_ARCHIVE = (EOFError, ValueError, FileNotFoundError, zipfile.BadZipFile, zlib.error)

@@ -111,7 +111,7 @@ def _experiment(record: Record) -> Hashable:
 
 @contextlib.contextmanager
 def _alone(name: str) -> Iterator[None]:
-    """Afterwards the setting's data leaves memory, to which JAX's caches and cycles of references hold it."""
+    """Afterwards the setting's data is freed, which JAX's caches and cycles of references would keep."""
     with naming(name):
         yield
     jax.clear_caches()

@@ -57,7 +57,7 @@ def as_recorded(record: Record) -> Values:
 
 def varied_keys(settings: Sequence[Values]) -> list[str]:
     shared = [key for key in settings[0] if all(key in values for values in settings)]
-    return [key for key in shared if len({values[key] for values in settings}) > 1]
+    return sorted(key for key in shared if len({values[key] for values in settings}) > 1)
 
 
 def _cell(value: Any) -> Any:

@@ -20,6 +20,7 @@ from activations_jax.report.figures.panels import (
 )
 from activations_jax.report.style import WIDTH, colours
 from activations_jax.report.suite_comparison import SuiteComparison
+from activations_jax.report.suite_tables import objection_sentences
 from activations_jax.tasks import Metric
 
 MARKERS: dict[str, dict] = {
@@ -63,7 +64,8 @@ def draw_differences(suite: SuiteComparison) -> Drawing | None:
         figure,
         "At a glance",
         f"Each activation's difference in test score from {suite.baseline}, with its 95% interval and its "
-        "verdict. Each setting has its own axis, on which better is to the right.",
+        "verdict. Each setting has its own axis, on which better is to the right."
+        + "".join(f" {sentence}" for sentence in objection_sentences(suite)),
     )
 
 

@@ -1,5 +1,7 @@
 """The figure of test scores against a varied key or a swept parameter."""
 
+from dataclasses import replace
+
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -12,6 +14,7 @@ from activations_jax.report.figures.panels import (
     Drawing,
     add_legend,
     grid,
+    in_groups,
     label,
     legend_height,
     name_axes,
@@ -29,7 +32,7 @@ def draw_trend(trend: Trend, names: list[str]) -> Drawing:
     """`names` are the activations, which keep their colours."""
     lines = list(dict.fromkeys(name for panel in trend.panels for name in panel.lines))
     levels = list({panel.level[1] for panel in trend.panels if panel.level})
-    palette, above = colours([*names, *lines] if set(lines) <= set(names) else [*levels, *lines]), 0.17
+    palette, above = colours([*names, *lines]), 0.17
     styles = {
         name: {
             "color": palette[name],
@@ -38,12 +41,17 @@ def draw_trend(trend: Trend, names: list[str]) -> Drawing:
         }
         for n, name in enumerate(lines)
     }
-    count = len(trend.panels)
+    parts = [
+        replace(panel, lines={name: panel.lines[name] for name in group})
+        for panel in trend.panels
+        for group in in_groups(list(panel.lines), next(iter(panel.lines)))
+    ]
+    count = len(parts)
     figure, panels = grid(
         count, 1, 1.3 if count < 4 else 0.9, top=above + legend_height(levels + lines), gap=(0, 0.4)
     )
     handles: dict[str, Artist] = {}
-    for axes, panel in zip(panels.flat, trend.panels, strict=True):
+    for axes, panel in zip(panels.flat, parts, strict=True):
         handles |= _draw_panel(axes, panel, styles)
     panels[-1, 0].set_xlabel(label(trend.number, 2.5, 1))
     add_legend(panels[0, 0], [handles[name] for name in levels + lines], levels + lines, above)
@@ -57,6 +65,7 @@ def _draw_panel(axes: Axes, panel: Panel, styles: dict[str, dict]) -> dict[str, 
         means, lows, highs = np.transpose([_interval(*point) for point in line.values()])
         (handles[name],) = axes.plot(list(line), means, **styles[name])
         axes.vlines(list(line), lows, highs, color=styles[name]["color"], linewidth=0.7, alpha=0.7)
+        axes.plot(2 * list(line), [*lows, *highs], "_", color=styles[name]["color"], markeredgewidth=0.7)
         shown += [*means, *lows, *highs]
     if panel.level:
         mean, low, high = _interval(*panel.level)
