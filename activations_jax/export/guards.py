@@ -35,7 +35,7 @@ _SPREAD = replace(GUARD, name="spread", torch="{a}.expand_as(x)")
 _BOUNDED = Operation(
     "bounded", ("a",), lambda a: jnp.nan_to_num(a, nan=np.nan), torch="{a}.nan_to_num(math.nan)"
 )
-_LARGEST_EXPONENT = leaf(80)  # float32 overflows from 88.7
+_CAPS = (80, 40)  # for an exponent: float32 overflows from 88.7, and a square from half of that
 _TRIED = np.array([0, 1, 2, -1, -2, REACH, -REACH])  # the first that is harmless stands in for an input
 
 
@@ -59,10 +59,11 @@ def guarded(tree: Node, samples: Samples) -> Node:
     tree = _with_harmless_branches(tree)
     if not _faults(tree, samples).any():
         return tree
-    capped = transform(tree, _capped)
-    same_values = np.allclose(samples.value(capped), samples.value(tree), 1e-7, 1e-20, equal_nan=True)
-    if same_values and not _faults(capped, samples).any():
-        return capped
+    for cap in _CAPS:
+        capped = _capped(tree, cap)
+        same_values = np.allclose(samples.value(capped), samples.value(tree), 1e-7, 1e-20, equal_nan=True)
+        if same_values and not _faults(capped, samples).any():
+            return capped
     return _dropping_faults(tree, samples)
 
 
@@ -112,10 +113,13 @@ def _stand_in(node: Node, place: int) -> Node | None:
     return None if harmless.all() else leaf(_TRIED[harmless.argmax()])
 
 
-def _capped(operation: Operation, *arguments: Node) -> Node:
-    if operation is OPERATIONS["exp"] and arguments[0].number is None:
-        return apply(operation, apply(AT_MOST, *arguments, _LARGEST_EXPONENT))
-    return apply(operation, *arguments)
+def _capped(tree: Node, cap: float) -> Node:
+    def build(operation: Operation, *arguments: Node) -> Node:
+        if operation is OPERATIONS["exp"] and arguments[0].number is None:
+            return apply(operation, apply(AT_MOST, *arguments, leaf(cap)))
+        return apply(operation, *arguments)
+
+    return transform(tree, build)
 
 
 def _dropping_faults(tree: Node, samples: Samples) -> Node:

@@ -71,7 +71,8 @@ ssu = entry(
     "The shifted sinc unit. Noel et al., arXiv:2111.04020.",
     value=lambda x: math.pi * _shifted_sinc(x)[0],
     slope=lambda x: math.pi * _shifted_sinc(x)[1],
-    portable="pi*(sin(x)/(pi - x) if x < 1 else sinc(x - pi))",  # its zero at 0 stays exact
+    # As in the fast form, the zero at 0 is exact.
+    portable="pi*(sin(x)/(pi - x) if abs(pi - x) > 0.1 else 1 - (pi - x)**2/6 + (pi - x)**4/120)",
 )
 
 
