@@ -25,7 +25,7 @@ STUDIES = {
         },
     ),
     "many activations": (
-        {f"a{i}": 1 + i for i in range(7)},
+        {f"a{i}": 17 + i / 10 for i in range(7)},
         UNTUNED | {"metric": "rmse", "picture": True, "layers": 1, "rates": [0.001, 0.01]},
     ),
     "one of everything": ({"prelu": 1.0}, UNTUNED | {"epochs": [1], "layers": 1}),

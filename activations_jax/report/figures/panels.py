@@ -111,14 +111,24 @@ def inches(axes: Axes) -> tuple[float, float]:
 def name_axes(axes: Axes, x: str = "", y: str = "", title: str = "", ticks: float = 0.4) -> None:
     """Labels at fixed places, which spares matplotlib from measuring every tick to place them.
 
-    `ticks` is the inches left for those of the y axis.
+    `ticks` is the inches left for those of the y axis. The panel narrows if its scale has longer ones.
     """
+    if y and (lacking := _widest_tick(axes) + 0.06 - ticks) > 0:
+        (left, bottom, wide, high), shift = axes.get_position().bounds, lacking / WIDTH
+        axes.set_position((left + shift, bottom, wide - shift, high))
+        ticks += lacking
     width, height = inches(axes)
     axes.set_xlabel(x)
     axes.set_ylabel(y)
     axes.xaxis.set_label_coords(0.5, -0.2 / height)
     axes.yaxis.set_label_coords(-ticks / width, 0.5)
     axes.set_title(title)
+
+
+def _widest_tick(axes: Axes) -> float:
+    low, high = sorted(axes.get_ylim())
+    values = [value for value in axes.yaxis.get_majorticklocs() if low <= value <= high]
+    return max(map(text_width, axes.yaxis.get_major_formatter().format_ticks(values)), default=0)
 
 
 def legend_height(names: Sequence[str]) -> float:
