@@ -42,10 +42,6 @@ from tests.studies import FIXTURES, arguments, assert_identical
         ),
         ("--config.model.dense_activation=tanh --config.activations=relu,gcu", "nothing to compare"),
         ("--config.model.name=resnet --config.model.variant=small", "20, 32, 56"),
-        (
-            "--config.train.batch_size=30",
-            "among 4 devices. Set train.batch_size to a multiple of 4, such as 28",
-        ),
         ("--config.train.batch_size=4000", "the training split has 1150"),
         ("--config.train.metric=rmse", "does not suit classification"),
         ("--config.train.output_activation=tanh", "train.loss=squared_error"),

@@ -24,6 +24,7 @@ from activations_jax.training.devices import Layout
 
 CPU_CACHE_BYTES = 48e6  # a group of runs that outgrows the cache is slower than its runs one by one
 HEADROOM = 3  # a run may need this many times the estimate, with its scratch memory and copies on the host
+LEAST_SHARE = 1e9  # operations in a device's share of a step; less would not pay for exchanging gradients
 MOST_RUNS = 64
 MOST_STEPS = 1000
 MOST_EVALUATED = 512
@@ -64,7 +65,10 @@ def measure_capacity(model: nn.Module, task: Task, shapes: Variables, runs_at_on
     # Weights come with gradients and two moments; a product's result, with an activation and gradients.
     weight_bytes = 4 * tree_bytes(shapes)
     batch_bytes = 4 * sum(times * tree_bytes(each.outvars[0].aval) for each, times in products) + 1
-    devices, splits_batch = _use_of_devices(task.batch_size, weight_bytes + batch_bytes, runs_at_once)
+    operations = 3 * sum(times * _operations(each) for each, times in products) + 1
+    devices, splits_batch = _use_of_devices(
+        task.batch_size, weight_bytes + batch_bytes, operations, runs_at_once
+    )
     sharers = devices if splits_batch else 1
     # On a CPU, lax.conv is 30 times slower under grad in a loop, and twice as slow under vmap.
     stepped = on_cpu() and any(each.primitive.name == "conv_general_dilated" for each, _ in products)
@@ -72,24 +76,25 @@ def measure_capacity(model: nn.Module, task: Task, shapes: Variables, runs_at_on
     room = CPU_CACHE_BYTES if on_cpu() else device_memory(devices) / 4
     runs = 1 if stepped else int(np.clip(room // (weight_bytes + batch_bytes / sharers), 1, MOST_RUNS))
     # A call of a few seconds pays for the scratch memory that it maps afresh, and SIGTERM can wait for it.
-    operations = runs * 3 * sum(times * _operations(each) for each, times in products) / sharers + 1
-    steps = min(5e11 // operations, MOST_PRODUCTS // (len(products) + 1)) if on_cpu() else 5e13 // operations
+    steps = (5e11 if on_cpu() else 5e13) * sharers / (runs * operations)
+    steps = min(steps, MOST_PRODUCTS / (len(products) + 1)) if on_cpu() else steps
+    steps = 1 if stepped else int(np.clip(steps, 2, MOST_STEPS))
     fitting = int(4 * room / runs * task.batch_size / batch_bytes)
     evaluated = min(max(task.batch_size // sharers, fitting), MOST_EVALUATED)
-    return Capacity(
-        runs, 1 if stepped else int(np.clip(steps, 2, MOST_STEPS)), evaluated, devices, splits_batch
-    )
+    return Capacity(runs, steps, evaluated, devices, splits_batch)
 
 
-def _use_of_devices(batch: int, run_bytes: int, runs_at_once: int) -> tuple[int, bool]:
+def _use_of_devices(batch: int, run_bytes: int, operations: int, runs_at_once: int) -> tuple[int, bool]:
     """How many devices may be used, and whether they split each batch in place of taking whole runs."""
-    devices = jax.device_count()
-    if on_cpu() and jax.process_count() == 1:
+    devices, is_one_host = jax.device_count(), jax.process_count() == 1
+    if on_cpu() and is_one_host:
         # These share one memory, and the threads of a device that is left out serve the others.
         devices = int(np.clip(total_memory() // (HEADROOM * run_bytes), 1, devices))
-    fits, divides = HEADROOM * run_bytes <= device_memory(devices), batch % devices == 0
-    would_idle = 2 * runs_at_once <= devices
-    return devices, devices > 1 and divides and (would_idle or not fits)
+    counts = range(1, devices + 1) if is_one_host else (1, devices)
+    sharers = max(count for count in counts if batch % count == 0)
+    too_large = HEADROOM * run_bytes > device_memory(devices)
+    too_few = runs_at_once == 1 or (2 * runs_at_once <= sharers and operations >= LEAST_SHARE * sharers)
+    return (sharers, True) if sharers > 1 and (too_large or too_few) else (devices, False)
 
 
 def _products_of_loss(model: nn.Module, task: Task, shapes: Variables) -> list[tuple[Any, int]]:

@@ -96,6 +96,6 @@ def test_a_ulimit_counts_what_is_mapped_already(kind, counted):
 @pytest.mark.parametrize("zeros", [np.zeros, jnp.zeros], ids=["host", "device"])
 def test_an_allocation_that_fails_all_the_same_is_a_refusal(tmp_path, monkeypatch, zeros):
     petabyte = (2**25, 2**25)
-    monkeypatch.setattr("activations_jax.study.runner.Programs", lambda *_: zeros(petabyte, np.uint8).max())
+    monkeypatch.setattr("activations_jax.study.compiler.Programs", lambda *_: zeros(petabyte, np.uint8).max())
     with pytest.raises(UsageError, match=r"needs more memory than it can have .*allocat.* Lower model"):
         run(tmp_path)

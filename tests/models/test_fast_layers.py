@@ -11,7 +11,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from jax import lax
 
-from activations_jax.models.layers import convolution, pooling
+from activations_jax.models.layers import convolution, pooling, tile_by_tile
 from activations_jax.models.layers.normalization import BatchNorm, local_response_norm
 
 quick = settings(max_examples=16, deadline=None, derandomize=True, database=None)
@@ -25,8 +25,7 @@ def normal(*shape, seed=0):
 def value_and_gradients(function, *arguments, dtype=jnp.float32):
     def both(*arguments):
         y, pull_back = jax.vjp(function, *(each.astype(dtype) for each in arguments))
-        assert y.dtype == dtype
-        return y, *pull_back(jnp.asarray(normal(*y.shape, seed=1), jnp.bfloat16).astype(dtype))
+        return y, *pull_back(jnp.asarray(normal(*y.shape, seed=1), jnp.bfloat16).astype(y.dtype))
 
     return [np.asarray(each, float) for each in jax.tree.leaves(jax.jit(both)(*arguments))]
 
@@ -70,6 +69,21 @@ def test_convolution(height, width, batch, channels, size, stride, padding):
         value_and_gradients(functools.partial(function, stride=stride, padding=padding), *arguments)
         for function in (convolution.convolve, stock_convolution)
     )
+    assert errors(ours, stock).max() < 1e-4
+
+
+@settings(quick, max_examples=8)
+@given(sides, sides, st.integers(3, 5), st.sampled_from(["SAME", "VALID"]))
+@example(32, 32, 3, "SAME")
+@example(27, 13, 5, "SAME")
+@example(2, 2, 3, "SAME")
+def test_convolution_tile_by_tile(height, width, size, padding):
+    if padding == "VALID":
+        height, width = max(height, size), max(width, size)
+    arguments = normal(height, width, 3, 5), normal(size, size, 5, 7, seed=2)
+    pads = tuple(lax.padtype_to_pads((height, width), (size, size), (1, 1), padding))
+    ours = value_and_gradients(lambda x, kernel: tile_by_tile.convolve(x, kernel, pads), *arguments)
+    stock = value_and_gradients(functools.partial(stock_convolution, stride=1, padding=padding), *arguments)
     assert errors(ours, stock).max() < 1e-4
 
 

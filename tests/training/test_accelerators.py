@@ -28,7 +28,7 @@ STUDIES = {
 def products_of_a_step(changes, tmp_path, monkeypatch):
     """For each product, its precisions and the type of its first factor."""
     monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
-    plan = make_runner(aj.load_config(None, settings(changes)), tmp_path).plan
+    plan = make_runner(aj.load_config(None, settings(changes | {"seeds": 1})), tmp_path).plan
     (learner,) = (each.learner for each in plan.candidates.values())
     number = np.float32(1)
     state = jax.eval_shape(learner.start, learner.initializer.shapes, number, number, np.zeros(2, np.uint32))
@@ -75,7 +75,7 @@ def test_jaxs_default_generator_changes_nothing(tmp_path):
 
 def test_the_scratch_memory_of_diagnostics_is_counted(tmp_path, monkeypatch):
     changes = {"model__hidden": "8,4096", "train__batch_size": 4, "seeds": 1}
-    monkeypatch.setattr(capacity, "device_memory", lambda: 6e6)
+    monkeypatch.setattr(capacity, "device_memory", lambda _: 6e6)
     run(tmp_path / "without", **changes | {"data__train_size": 300})
     with pytest.raises(aj.UsageError, match=r"Set train\.diagnostics=False"):
         run(tmp_path / "with", **changes | {"data__train_size": 300, "train__diagnostics": True})

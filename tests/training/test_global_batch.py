@@ -6,7 +6,7 @@ from scipy import stats
 
 import activations_jax as aj
 from activations_jax.training.devices import AXIS
-from activations_jax.training.global_batch import over_global_batch, random_streams
+from activations_jax.training.global_batch import GlobalBatch
 
 
 class TwoDropouts(nn.Module):
@@ -16,10 +16,14 @@ class TwoDropouts(nn.Module):
 
 
 def on_devices(module, x, devices, seed=0):
+    batch = GlobalBatch(devices)
+
     def apply(x):
         variables = module.init({"params": jax.random.key(0), "dropout": jax.random.key(0)}, x)
-        with nn.intercept_methods(over_global_batch):
-            return module.apply(variables, x, rngs=random_streams(jax.random.key(seed)), mutable=True)[0]
+        with nn.intercept_methods(batch.intercept):
+            return module.apply(variables, x, rngs=batch.random_streams(jax.random.key(seed)), mutable=True)[
+                0
+            ]
 
     shared = x.reshape(devices, -1, *x.shape[1:])
     return jax.tree.map(lambda y: np.reshape(np.asarray(y), x.shape), jax.pmap(apply, AXIS)(shared))
