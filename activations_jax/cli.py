@@ -1,6 +1,7 @@
 """The `activations-jax` command. Each command imports what it needs, so that `--help` is quick."""
 
 import argparse
+import gc
 import sys
 from collections.abc import Sequence
 
@@ -13,6 +14,7 @@ SPEC = 'a name, a formula such as "x*cos(2*x)", or FILE.py:name'
 
 def main(argv: Sequence[str] | None = None) -> int:
     spell_out_what_cannot_be_printed()
+    gc.set_threshold(100_000)  # importing and tracing make many objects, and little garbage
     parser = _parser()
     arguments, others = parser.parse_known_args(argv)
     try:

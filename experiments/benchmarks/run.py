@@ -3,7 +3,7 @@
     pip install ".[benchmark]"
     python experiments/benchmarks/run.py [CASE ...]
 
-Contenders take turns, each in a fresh process with empty compilation caches, and the median round counts.
+Contenders take turns, each in a fresh process, and the median round counts.
 """
 
 import argparse
@@ -75,12 +75,15 @@ def commands(name: str, options: argparse.Namespace) -> dict[str, list[str]]:
     }
 
 
-def compare(name: str, options: argparse.Namespace) -> None:
+def compare(name: str, options: argparse.Namespace, cache: str) -> None:
     rounds: dict[str, list[dict[str, float]]] = {}
     contenders = commands(name, options)
+    environment = KEEP_MEMORY if name == "elementwise" else {}
+    if name == "elementwise" or not CASES[name].whole_study:  # where compilation does not count
+        environment = environment | {"TORCHINDUCTOR_CACHE_DIR": cache}
     for _ in range(options.rounds):
         for label, command in contenders.items():
-            figures = measure(command, KEEP_MEMORY if name == "elementwise" else {})
+            figures = measure(command, environment)
             if name == "elementwise":
                 figures["seconds"] = statistics.geometric_mean(figures[each] for each in ELEMENTWISE)
             rounds.setdefault(label, []).append(figures)
@@ -124,5 +127,6 @@ if __name__ == "__main__":
     options = parser.parse_args()
     if unknown := set(options.cases) - set(everything):
         parser.error(f"unknown case {unknown.pop()}; choose from {', '.join(everything)}")
-    for case in options.cases or everything:
-        compare(case, options)
+    with tempfile.TemporaryDirectory() as torch_cache:
+        for case in options.cases or everything:
+            compare(case, options, torch_cache)
