@@ -107,7 +107,7 @@ class Probe:
         layers = [
             {
                 "gradient": gradients[index],
-                **_summarise(activation, axis, *seen[f"tap{index}"][0], with_curves),
+                **_summarise(activation, axis, with_curves, *seen[f"tap{index}"][0]),
             }
             for index, (_, activation, axis) in taps.items()
         ]
@@ -150,7 +150,7 @@ def _by_tap(tree: Variables) -> dict[str, Any]:
 
 
 def _summarise(
-    activation: Activation, batch_axis: int, x: jax.Array, raw: Variables, with_curves: bool
+    activation: Activation, batch_axis: int, with_curves: bool, x: jax.Array, raw: Variables
 ) -> dict[str, jax.Array]:
     x, values = x.astype(jnp.float32), learned_values(activation, raw, batch_axis)
     sampled = np.random.default_rng(0).integers(x.size, size=SAMPLED_INPUTS)
