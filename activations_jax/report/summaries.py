@@ -105,7 +105,7 @@ def setup_table(comparison: Comparison) -> Table:
         ],
         ["Training time", f"{runs['seconds'].sum():,.1f} s for {len(runs)} runs, without compilation"],
         ["Devices", pairs(*(each.devices for each in records))],
-        ["Runs in a vmap", pairs(*(each.grouping for each in records))],
+        ["Runs at once", pairs(*(each.grouping for each in records))],
         ["Versions", pairs(*(each.versions for each in records))],
         [
             "Setting",
