@@ -51,7 +51,7 @@ class Setting(NamedTuple):
 
 
 SUITES = {
-    "the first eight worlds above": list(map(Setting, WORLDS.values()))[:SETTINGS],
+    "the first eight worlds of the first table": list(map(Setting, WORLDS.values()))[:SETTINGS],
     # With nearly all the noise in five seeds, the test has least to spare either way.
     "a loss that varies by seed alone": [Setting(World(0.3, 0.0, 0.1, 0.1, metric="loss"))] * SETTINGS,
     "tuned on two seeds, in the world with one rival": [

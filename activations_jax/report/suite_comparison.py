@@ -46,15 +46,21 @@ class Setting:
         return best_activation(runs, self.evidence.metric) if len(runs) else None
 
     def cautions(self, *names: str) -> list[str]:
-        """Whatever qualifies a difference between these."""
-        refusals = [
-            f"{name} could not be started. {self.not_started[name]}"
-            for name in names
-            if name in self.not_started
-        ]
+        """Whatever qualifies a difference between these. A clause says whom it is about, unless all."""
         found = self.comparison
-        clauses = written(found.cautions, found.names, names) if found else []
-        return [clause.removesuffix(".") for clause in dict.fromkeys(refusals + clauses)]
+        return self._refusals(names) + (written(found.cautions, found.names, names) if found else [])
+
+    def own_cautions(self, name: str) -> list[str]:
+        """Those on one activation, worded as for any other."""
+        found = self.comparison.cautions if self.comparison and name in self.names else {}
+        return self._refusals([name]) + [clause for clause, about in found.items() if name in about]
+
+    def _refusals(self, names: Sequence[str]) -> list[str]:
+        return [
+            f"{name} could not be started. {why.removesuffix('.')}"
+            for name, why in self.not_started.items()
+            if name in names
+        ]
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,7 +151,7 @@ class SuiteComparison:
             for each in self.settings
             for name in self.specs
         ]
-        return pd.DataFrame(rows, columns=["setting", *self.settings[0].values, *COLUMNS, "against"])
+        return pd.DataFrame(rows, columns=["setting", *COLUMNS, "against", *self.settings[0].values])
 
     def _row(self, setting: Setting, name: str, difference: dict[str, Any]) -> dict[str, Any]:
         row = {

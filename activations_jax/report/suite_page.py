@@ -7,6 +7,7 @@ from activations_jax.report.figures.trend_lines import draw_trend
 from activations_jax.report.frame import Page
 from activations_jax.report.headline import notes
 from activations_jax.report.markup import Table
+from activations_jax.report.methods import protocol
 from activations_jax.report.style import STYLE, colours
 from activations_jax.report.suite_comparison import SuiteComparison
 from activations_jax.report.summaries import commands, setup_table
@@ -23,6 +24,7 @@ def suite_page(
     settings = {
         name: {
             "notes": [note for note in notes(each) if note not in answer],
+            "gist": protocol(each),
             "methods": methods[name],
             "command": commands(each),
             "setup": setup_table(each),

@@ -153,7 +153,9 @@ def _by_setting(
     for row in table.itertuples():
         setting, place = suite.by_name[row.setting], (row.setting, row.activation)
         texts[place] = row.verdict
-        cautions[place] = setting.cautions(row.activation, row.against or row.activation)
+        # The other side has its own cell, and only a caution that names it is clear in this one.
+        named = [each for each in setting.own_cautions(row.against) if each.startswith(f"{row.against} ")]
+        cautions[place] = list(dict.fromkeys(setting.own_cautions(row.activation) + named))
         if row.activation in setting.names:
             texts[place] = cell(row, setting.evidence.metric).strip()
             scored.append(cautions[place])
@@ -171,6 +173,8 @@ def _by_setting(
         *(f"Caution {mark}: {clause}." for clause, mark in marks.items()),
         *_remarks(suite),
     )
+    if marks and table["against"].any():
+        caption += " A caution on either activation qualifies their difference."
     return Table(["Setting", "Metric", *names], rows, caption, footnotes)
 
 
