@@ -78,7 +78,7 @@ def along_sweeps(comparisons: Mapping[str, Comparison], baseline: str) -> Iterat
                 if len(line := {x: (each, name) for x, name in names.items() if name in each.names}) > 1
             }
             level = (each, baseline) if baseline in each.names and baseline not in members else None
-            panels += [Panel(title, lines, level)] * bool(lines)
+            panels += [Panel(title or form * (form not in lines), lines, level)] * bool(lines)
         if panels:
             count += 1
             yield Trend("sweep" + f"_{count}" * (count > 1), f"{form} against {key}", key, panels)

@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import itertools
 import json
 import logging
 from collections.abc import Callable, Hashable, Iterator
@@ -61,6 +62,8 @@ class SuiteRunner:
                         f"It would repeat the runs of {twin!r}, as nothing that differs between them bears "
                         "on training. Leave one out; a dict of configs can hold any part of a grid."
                     )
+                for clause in itertools.chain.from_iterable(runner.record.cautions.values()):
+                    logging.getLogger(__name__).warning("Note: %s.", clause)
                 found[name] = look(runner)
                 del runner
         return found
@@ -73,9 +76,10 @@ class SuiteRunner:
         self.record.write(self.workdir)
 
     def _train(self, name: str, bar: ProgressBar) -> None:
-        with _without_notices():  # the survey gave them
+        # The survey gave these notices, and they would break the bar.
+        with _without_notices("activations_jax"):
             runner = self._planned(name)
-        with contextlib.ExitStack() as until_trained:
+        with _without_notices("activations_jax.study"), contextlib.ExitStack() as until_trained:
             runner.run(until_trained, bar, name)
 
 
@@ -119,8 +123,8 @@ def _alone(name: str) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def _without_notices() -> Iterator[None]:
-    logger = logging.getLogger("activations_jax")
+def _without_notices(package: str) -> Iterator[None]:
+    logger = logging.getLogger(package)
     level = logger.level
     logger.setLevel(logging.ERROR)
     try:

@@ -46,7 +46,9 @@ def folder(tmp_path_factory):
 
 
 def test_simulated_suites_seldom_give_a_false_verdict_and_find_six_standard_errors():
-    wrong, found = error_rates(SUITES["the first eight worlds of the first table"], 64, np.random.default_rng(0))
+    wrong, found = error_rates(
+        SUITES["the first eight worlds of the first table"], 64, np.random.default_rng(0)
+    )
     assert wrong <= 0.05 and found >= 0.5
     # Uncorrected, a third of these suites would have one. The bound allows for the noise of so few.
     wrong, found = error_rates(SUITES["a loss that varies by seed alone"], 100, np.random.default_rng(0))
