@@ -23,6 +23,7 @@ class Layout:
     devices: int  # over all hosts, which have equally many
     runs_per_device: int
     splits_batch: bool = False
+    one_by_one: bool = False  # for runs that take different branches, all of which a vmap would compute
 
     @property
     def runs(self) -> int:
@@ -40,14 +41,19 @@ class Layout:
     def over_runs(self, function: Callable, in_axes: tuple[int | None, ...]) -> Callable:
         """`jax.vmap`, but a lone run is unwrapped: an axis of size 1 makes XLA transpose large gradients."""
 
-        def alone(*arguments: Any) -> Any:
-            unwrapped = (
-                argument if axis is None else jax.tree.map(lambda x: x[0], argument)
-                for argument, axis in zip(arguments, in_axes, strict=True)
-            )
-            return jax.tree.map(lambda x: x[None], function(*unwrapped))
+        def one(run: Any, arguments: tuple) -> Any:
+            def own(argument: Any, axis: int | None) -> Any:
+                take = functools.partial(jax.lax.dynamic_index_in_dim, index=run, axis=axis, keepdims=False)
+                return argument if axis is None else jax.tree.map(take, argument)
 
-        return alone if self.runs_per_device == 1 else jax.vmap(function, in_axes)
+            return function(*map(own, arguments, in_axes))
+
+        if self.runs_per_device == 1:
+            return lambda *arguments: jax.tree.map(lambda x: x[None], one(0, arguments))
+        if self.one_by_one:
+            runs = np.arange(self.runs_per_device)
+            return lambda *arguments: jax.lax.map(lambda run: one(run, arguments), runs)
+        return jax.vmap(function, in_axes)
 
     def prepare(self, function: Callable, *arguments: Any, donate_first: bool = False) -> Callable[[], Any]:
         """pmap `function`, for arguments shaped like these on each device. Calling the result compiles it."""

@@ -45,9 +45,11 @@ class Programs:
             def compiled(function: Callable, *arguments: Any, **options: bool) -> Future:
                 return threads.submit(layout.prepare(function, *arguments, **options))
 
+            train = layout.over_runs(self._train_steps, (0, None, 1, None, None))
+            evaluate = layout.over_runs(self._evaluation_steps, (0, None, None, None))
             programs = [
-                compiled(self._train_steps, state, *trained, number, number, donate_first=True),
-                compiled(self._evaluation_steps, variables, *evaluated, number),
+                compiled(train, state, *trained, number, number, donate_first=True),
+                compiled(evaluate, variables, *evaluated, number),
                 compiled(jax.vmap(learner.start), *start),
             ]
             if self.probe:
@@ -111,21 +113,19 @@ class Programs:
     def _train_steps(
         self, state: State, data: Any, batches: jax.Array, first: jax.Array, count: jax.Array
     ) -> State:
-        step = self.layout.over_runs(self.learner.train_step, (0, None, 0, None))
-        return _repeat(
-            lambda index, state: step(state, data, batches[index], first + index), state, count, len(batches)
-        )
+        def step(index: jax.Array, state: State) -> State:
+            return self.learner.train_step(state, data, batches[index], first + index)
+
+        return _repeat(step, state, count, len(batches))
 
     def _evaluation_steps(self, variables: Variables, data: Any, batches: jax.Array, count: jax.Array) -> Any:
-        step = self.layout.over_runs(self.learner.evaluation_step, (0, None, None))
-
         def fill(index: jax.Array, results: Scored) -> Scored:
             write = functools.partial(
-                jax.lax.dynamic_update_slice_in_dim, start_index=index * batches.shape[1], axis=1
+                jax.lax.dynamic_update_slice_in_dim, start_index=index * batches.shape[1], axis=0
             )
-            return jax.tree.map(write, results, step(variables, data, batches[index]))
+            return jax.tree.map(write, results, self.learner.evaluation_step(variables, data, batches[index]))
 
-        empty = jnp.zeros((self.layout.runs_per_device, math.prod(self._evaluated)), jnp.float32)
+        empty = jnp.zeros(math.prod(self._evaluated), jnp.float32)
         return _repeat(fill, Scored(empty, empty), count, len(batches))
 
 
