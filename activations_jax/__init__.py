@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from activations_jax.analysis.describe import describe as describe
     from activations_jax.api import load_study as load_study
     from activations_jax.api import run_study as run_study
+    from activations_jax.api import search as search
     from activations_jax.data.equations import Equation as Equation
     from activations_jax.models.activation_layer import Layer as Layer
     from activations_jax.report.curves import plot as plot
@@ -32,6 +33,7 @@ _LAZY = {
     "load_study": "api",
     "plot": "report.curves",
     "run_study": "api",
+    "search": "api",
     "xor": "report.xor",
 }
 __all__ = ["UsageError", *functions.__all__, *_LAZY]

@@ -1,11 +1,11 @@
-"""A study or a suite, and its report, from Python."""
+"""A study, a suite or a search, and its report, from Python."""
 
 import abc
 import contextlib
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pandas as pd
@@ -25,6 +25,7 @@ from activations_jax.study.given_runs import find_activation
 from activations_jax.study.plan import make_plan
 from activations_jax.study.results import Results, load_results
 from activations_jax.study.runner import Runner
+from activations_jax.study.search.search_runner import SearchRunner
 from activations_jax.study.storage import IF_FULL
 from activations_jax.study.suite_config import Config, is_suite, resolve_suite
 from activations_jax.study.suite_folder import holds_suite, read_suite
@@ -169,8 +170,39 @@ def run_study(
 
     A dict of configs is a suite. Among several hosts, only the first gets the results; the others get None.
     """
-    with refusing_exhaustion(), contextlib.ExitStack() as until_done:
-        runner = make_runner(config, workdir)
+    with refusing_exhaustion():
+        return _finished(make_runner(config, workdir), report)
+
+
+def search(
+    config: Config | str | Path, workdir: str | Path | None = None, *, candidates: int, report: bool = True
+) -> Study:
+    """Screen so many formulas in the config's setting, and study the best beside the config's activations."""
+    loaded, path = _opened(config, workdir)
+    if is_suite(loaded):
+        raise UsageError("A search needs one setting, and this is a suite. Give the config of one of them.")
+    with refusing_exhaustion():
+        return cast(Study, _finished(SearchRunner(resolve(loaded), path, candidates), report))
+
+
+def make_runner(config: Config | str | Path, workdir: str | Path | None) -> Runner | SuiteRunner:
+    loaded, path = _opened(config, workdir)
+    if is_suite(loaded):
+        return SuiteRunner(resolve_suite(loaded), path)
+    return Runner(make_plan(resolve(loaded)), path)
+
+
+def _opened(config: Config | str | Path, workdir: str | Path | None) -> tuple[Any, Path | None]:
+    loaded = load_config(config) if isinstance(config, str | Path) else config
+    path = Path(workdir).expanduser() if workdir else None
+    if path and holds_suite(path) and not is_suite(loaded):
+        raise UsageError(f"{path} holds a suite, and this is one study. Give another --workdir.")
+    use_compilation_cache()
+    return loaded, path
+
+
+def _finished(runner: Runner | SuiteRunner | SearchRunner, report: bool) -> Study | Suite | None:
+    with contextlib.ExitStack() as until_done:
         runner.run(until_done)
         if not hosts.is_first():
             return None
@@ -178,17 +210,6 @@ def run_study(
         if report:
             study.report.write(runner.workdir, f"The runs are saved. {IF_FULL}")
         return study
-
-
-def make_runner(config: Config | str | Path, workdir: str | Path | None) -> Runner | SuiteRunner:
-    loaded = load_config(config) if isinstance(config, str | Path) else config
-    path = Path(workdir).expanduser() if workdir else None
-    use_compilation_cache()
-    if is_suite(loaded):
-        return SuiteRunner(resolve_suite(loaded), path)
-    if path and holds_suite(path):
-        raise UsageError(f"{path} holds a suite, and this is one study. Give another --workdir.")
-    return Runner(make_plan(resolve(loaded)), path)
 
 
 def load_study(workdir: str | Path, *, baseline: str | None = None) -> Study | Suite:

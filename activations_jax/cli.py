@@ -18,7 +18,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = _parser()
     arguments, others = parser.parse_known_args(argv)
     try:
-        if arguments.command is _run:
+        if arguments.command in (_run, _search):
             arguments.overrides = _overrides(others)
         elif others:
             parser.error(f"unrecognized arguments: {' '.join(others)}")
@@ -28,7 +28,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 2
     except (OSError, KeyboardInterrupt) as error:
         failed = isinstance(error, OSError)
-        advice = _how_to_resume(failed) if arguments.command is _run else []
+        advice = _how_to_resume(failed) if arguments.command in (_run, _search) else []
         print(f"Stopped: {str(error) or 'interrupted'}.", *advice, file=sys.stderr)
         return 1 if failed else 130
 
@@ -66,6 +66,11 @@ def _parser() -> argparse.ArgumentParser:
     cluster.add_argument("--coordinator", metavar="HOST:PORT", help="or join by the first host's address")
     cluster.add_argument("--processes", type=int, help="how many hosts")
     cluster.add_argument("--process-id", type=int, help="which of them this is, from 0")
+
+    search = add("search", _search, "Search for new activations, and confirm the best in a study.")
+    search.add_argument("--config", metavar="NAME_OR_FILE[:PRESET]", help="the setting; keys as for run")
+    search.add_argument("--candidates", type=int, required=True, help="how many distinct formulas to train")
+    search.add_argument("--workdir", help="where it is kept, and resumes (default: runs/search-NAME-HASH)")
 
     report = add(
         "report", _report, "Write the report of a study's or a suite's folder, or of several together."
@@ -135,13 +140,15 @@ def _run(arguments: argparse.Namespace) -> None:
     from activations_jax.study.config import resolve
     from activations_jax.study.cores import use_cores
     from activations_jax.study.suite_config import is_suite, resolve_suite
+    from activations_jax.study.tuning import runs_at_once
     from activations_jax.training import hosts
 
     cluster = arguments.coordinator, arguments.processes, arguments.process_id
     if arguments.distributed or cluster != (None, None, None):
         hosts.join(*cluster)
     config = aj.load_config(arguments.config, arguments.overrides, vary=_varied(arguments.vary))
-    use_cores(resolve_suite(config).values() if is_suite(config) else [resolve(config)])
+    studies = resolve_suite(config).values() if is_suite(config) else [resolve(config)]
+    use_cores(min(map(runs_at_once, studies)))
     if arguments.dry_run:
         from activations_jax.api import make_runner
         from activations_jax.data.memory_guard import refusing_exhaustion
@@ -151,6 +158,15 @@ def _run(arguments: argparse.Namespace) -> None:
             print(dry_run(make_runner(config, arguments.workdir)))
     elif study := aj.run_study(config, arguments.workdir):
         print(f"{study.report.text}\n\nReport: {study.report.path}")
+
+
+def _search(arguments: argparse.Namespace) -> None:
+    from activations_jax.study.cores import use_cores
+
+    config = aj.load_config(arguments.config, arguments.overrides)
+    use_cores(arguments.candidates)
+    study = aj.search(config, arguments.workdir, candidates=arguments.candidates)
+    print(f"{study.report.text}\n\nReport: {study.report.path}")
 
 
 def _report(arguments: argparse.Namespace) -> None:

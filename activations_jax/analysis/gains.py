@@ -23,6 +23,8 @@ _NODES = np.arange(-16, 16, _STEP) + _STEP / 2
 _WEIGHTS = _STEP * np.exp(-(_NODES**2) / 2) / math.sqrt(2 * math.pi)
 _TOLERANCE = 1e-6
 _OCTAVES = np.arange(-12, 12.01, 1 / 8)  # the spreads of inputs among which a function's own scale is sought
+_SPREAD = np.linspace(-4, 4, 128)
+SCALE_POINTS = 2.0 ** _OCTAVES[:, None] * _SPREAD
 _ORDINARY_OCTAVES = (-1.06, 1.7)  # where GELU, GCU, tanh, sigmoid and their like change their slope
 _ORDINARY_SIZES, _TYPICAL_SIZE = (0.25, 3), 0.65  # of outputs, as a root mean square
 _OTHER_FIXED_POINTS = [2.0 ** (sign * power) for power in range(1, 8) for sign in (1, -1)]
@@ -55,7 +57,6 @@ class CriticalPoint:
 
 
 @remembered
-@np.errstate(all="ignore")
 def own_scale(activation: Activation) -> float:
     """The spread of inputs on which a function does what the usual ones do on a spread of 1.
 
@@ -63,11 +64,13 @@ def own_scale(activation: Activation) -> float:
     resembling those on tiny inputs. That is rough, so it is rounded to a power of two, and is 1 for any
     function in the usual range and for one with no scale at all, such as ReLU.
     """
-    if not activation.elementwise:
-        return 1.0
-    z = np.linspace(-4, 4, 128)
-    slopes = curve(activation, 2.0 ** _OCTAVES[:, None] * z)[1]
-    profiles = slopes * np.exp(-(z**2) / 4)
+    return scale_of_slopes(curve(activation, SCALE_POINTS)[1]) if activation.elementwise else 1.0
+
+
+@np.errstate(all="ignore")
+def scale_of_slopes(slopes: np.ndarray) -> float:
+    """`own_scale`, from the slopes at `SCALE_POINTS`."""
+    profiles = slopes * np.exp(-(_SPREAD**2) / 4)
     profiles /= np.linalg.norm(profiles, axis=1, keepdims=True)
     change = 1 - (profiles @ profiles[0]) ** 2
     begun, well_on = (_OCTAVES[np.argmax(change > share)] for share in (0.1, 0.3))

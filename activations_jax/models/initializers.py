@@ -78,6 +78,12 @@ class Initializer:
         }
         return {**variables, "params": unflatten_dict(parameters | scaled)}
 
+    def fitted_to_wide_inputs(self, activation: Activation) -> dict[Path, float]:
+        """The kernels that are scaled for this activation on inputs of another variance than 1, and that."""
+        fed = (site for site in self.wiring.sites if site.before == activation and not site.own_start)
+        wide = (site for site in fed if self.scheme == "siren" and site.depth == 1)
+        return {(*site.path, "kernel"): SIREN_FIRST_VARIANCE for site in wide}
+
     def _fit(self, parameters: dict[Path, Any]) -> dict[Path, np.ndarray]:
         """The standard deviation of each parameter that the scheme draws."""
         calls: dict[Path, list[Site]] = {}

@@ -1,67 +1,16 @@
-"""The report on one study, and the choice between that and a suite's."""
+"""The choice between the report on a study, on a search and on a suite."""
 
 from collections.abc import Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING
 
-import pandas as pd
-
-from activations_jax.report.comparison import Comparison, conclude
+from activations_jax.report.comparison import conclude
 from activations_jax.report.document import Document
-from activations_jax.report.headline import headline, notes
-from activations_jax.report.markup import Table, wrap
-from activations_jax.report.methods import methods, protocol
-from activations_jax.report.published_gaps import published_table
+from activations_jax.report.search_report import SearchReport, search_behind
+from activations_jax.report.study_report import Report
 from activations_jax.report.suite_comparison import conclude_suite
 from activations_jax.report.suite_report import SuiteReport
-from activations_jax.report.summaries import summary_table
 from activations_jax.study.gathering import as_members
 from activations_jax.study.results import Results, merge_by_setting
 from activations_jax.study.suite_folder import Member
-
-if TYPE_CHECKING:
-    from activations_jax.report.frame import Page
-
-
-class Report(Document):
-    def __init__(self, comparison: Comparison):
-        self.comparison = comparison
-
-    @property
-    def headline(self) -> str:
-        return headline(self.comparison)
-
-    @property
-    def sheets(self) -> dict[str, pd.DataFrame]:
-        return {"summary": self.comparison.summary}
-
-    @cached_property
-    def tables(self) -> dict[str, Table]:
-        published = published_table(self.comparison)
-        table = summary_table(self.comparison, narrow=True, protocol=protocol(self.comparison))
-        return {"summary": table} | ({"published": published} if published else {})
-
-    @cached_property
-    def methods(self) -> str:
-        return methods(self.comparison)
-
-    @cached_property
-    def text(self) -> str:
-        table = summary_table(self.comparison, narrow=True)
-        blocks = [
-            wrap(self.headline),
-            table.text(),
-            "\n".join(map(wrap, [table.caption, *notes(self.comparison)])),
-        ]
-        if published := self.tables.get("published"):
-            blocks += [published.text(), wrap(published.caption)]
-        return "\n\n".join(blocks)
-
-    @cached_property
-    def page(self) -> "Page":
-        from activations_jax.report.page import study_page
-
-        return study_page(self.comparison)
 
 
 def build_report(
@@ -70,5 +19,7 @@ def build_report(
     """The report on loaded work folders, of which some may be `known` from suites. It writes nothing."""
     studies = merge_by_setting([results] if isinstance(results, Results) else results)
     if len(studies) == 1:
-        return Report(conclude(studies[0], baseline))
+        comparison = conclude(studies[0], baseline)
+        search = search_behind(comparison)
+        return SearchReport(comparison, search) if search else Report(comparison)
     return SuiteReport(conclude_suite(as_members(studies, known), baseline))

@@ -2,17 +2,14 @@
 
 import contextlib
 import os
-from collections.abc import Iterable
 
 import jax
 
 from activations_jax.models.layers.feature_maps import cores
-from activations_jax.study.config import Settings
-from activations_jax.study.tuning import runs_at_once
 
 
-def use_cores(studies: Iterable[Settings]) -> None:
-    """No more than there are runs to give them: a device without a run of its own would split a batch.
+def use_cores(runs: int) -> None:
+    """No more than there are `runs` to give them: a device without a run of its own would split a batch.
 
     A number of devices that the user chose stays, and so does that of a JAX that has already started.
     """
@@ -21,6 +18,5 @@ def use_cores(studies: Iterable[Settings]) -> None:
         return
     if jax.distributed.is_initialized():
         return  # every host must have equally many
-    runs = min(runs_at_once(settings) for settings in studies)
     with contextlib.suppress(RuntimeError):
-        jax.config.update("jax_num_cpu_devices", min(cores(), runs))
+        jax.config.update("jax_num_cpu_devices", max(min(cores(), runs), 1))

@@ -39,6 +39,7 @@ class Capacity:
     evaluation_batch: int  # on each device
     devices: int  # the most that may be used
     splits_batch: bool
+    operations: int  # in the products of one step of one run
 
     def layouts(self) -> dict[int, Layout]:
         """For each size that a group of runs can have, the layout that gives it the most devices."""
@@ -81,7 +82,7 @@ def measure_capacity(model: nn.Module, task: Task, shapes: Variables, runs_at_on
     steps = 1 if stepped else int(np.clip(steps, 2, MOST_STEPS))
     fitting = int(4 * room / runs * task.batch_size / batch_bytes)
     evaluated = min(max(task.batch_size // sharers, fitting), MOST_EVALUATED)
-    return Capacity(runs, steps, evaluated, devices, splits_batch)
+    return Capacity(runs, steps, evaluated, devices, splits_batch, operations)
 
 
 def _use_of_devices(batch: int, run_bytes: int, operations: int, runs_at_once: int) -> tuple[int, bool]:

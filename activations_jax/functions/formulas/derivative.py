@@ -7,6 +7,7 @@ multiplied, a zero factor stays zero, and all kinks take their derivatives from 
 
 import functools
 import math
+from collections.abc import Mapping
 
 from activations_jax.functions.formulas.operations import OPERATIONS, OVER, TIMES, Operation, partial
 from activations_jax.functions.formulas.reading import template
@@ -38,6 +39,11 @@ def derivative(tree: Node, *names: str) -> Node:
     return tree
 
 
+def with_values(tree: Node, values: Mapping[str, Node]) -> Node:
+    """A derivative at these values, without the terms that they make zero."""
+    return transform(tree, _simplified, values)
+
+
 def _differentiate(tree: Node, name: str, known: dict[Node, Node] | None = None) -> Node:
     return fold(tree, lambda node: ONE if node is leaf(name) else ZERO, _chain_rule, known)
 
@@ -51,7 +57,7 @@ def _chain_rule(node: Node, *changes: Node) -> Node:
         values = {"y": node}
         for name, argument, change in zip(operation.inputs, node.arguments, changes, strict=True):
             values |= {name: argument, f"d{name}": change}
-        return transform(template(operation.tangent), _simplified, values)
+        return with_values(template(operation.tangent), values)
     for index, change in enumerate(changes):
         slope = apply(partial(operation, index), *node.arguments)
         total = _simplified("add", total, _simplified("multiply", change, slope))

@@ -1,0 +1,1 @@
+"""The search for new activations: drawing formulas, screening them, and choosing finalists for a study."""

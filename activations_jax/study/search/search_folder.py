@@ -1,0 +1,83 @@
+"""What a search adds to a work folder: search.json, search.csv, and search_runs.csv, from which it resumes."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import cattrs
+import numpy as np
+import pandas as pd
+
+from activations_jax.errors import UsageError
+from activations_jax.study import storage
+
+RECORD, CANDIDATES, RUNS = FILES = "search.json", "search.csv", "search_runs.csv"
+FORMAT_VERSION = 1
+RUN_KEY = ["formula", "round", "learning_rate", "seed", "epochs"]
+_CONVERTER = cattrs.Converter(detailed_validation=False)
+
+
+@dataclass(frozen=True)
+class Finalist:
+    formula: str
+    spec: str
+    nearest: str  # in the catalogue
+    distance: float
+    curve: list[float]  # at `CURVE_POINTS`
+    nearest_curve: list[float]
+
+
+CURVE_POINTS = np.linspace(-5, 5, 201)
+
+
+@dataclass(frozen=True)
+class Confirmation:
+    """A search that came as far as its study."""
+
+    candidates: int
+    finalists: list[Finalist]
+    command: str
+
+
+@dataclass
+class SearchRecord:
+    setting: dict[str, Any]  # the record of the config's own study, as study.json would hold it
+    confirmations: list[Confirmation] = field(default_factory=list)
+    format_version: int = FORMAT_VERSION
+
+    @classmethod
+    def read(cls, workdir: Path) -> "SearchRecord | None":
+        if not (workdir / RECORD).is_file():
+            return None
+        try:
+            saved = json.loads((workdir / RECORD).read_text(encoding="utf-8"))
+            if saved["format_version"] <= FORMAT_VERSION:
+                return _CONVERTER.structure(saved, cls)
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            raise UsageError(f"{workdir / RECORD} is damaged: {error!r}. Restore it from a copy.") from error
+        raise UsageError(f"{workdir} is from a later version of activations_jax. Upgrade activations_jax.")
+
+    def write(self, workdir: Path) -> None:
+        storage.write_atomically(workdir / RECORD, json.dumps(_CONVERTER.unstructure(self)).encode())
+
+
+class RunLog:
+    """The validation loss and score of every run that the search has made, by `RUN_KEY`."""
+
+    def __init__(self, workdir: Path):
+        self._path, self._columns = workdir / RUNS, [*RUN_KEY, "loss", "score"]
+        saved = storage.read_table(self._path) if self._path.exists() else pd.DataFrame()
+        if len(saved.columns) and list(saved) != self._columns:
+            raise UsageError(
+                f"{self._path} has other columns than a search writes. Restore it, or delete it."
+            )
+        saved = saved.reindex(columns=self._columns)
+        self.scores = {tuple(row[:-2]): row[-2:] for row in saved.itertuples(index=False, name=None)}
+        storage.write_table(saved, self._path)  # without a row that a kill cut short
+
+    def add(self, keys: Sequence[tuple], scores: np.ndarray) -> None:
+        rows = [(*key, *score) for key, score in zip(keys, scores.tolist(), strict=True)]
+        storage.append_rows(pd.DataFrame(rows, columns=self._columns), self._path)
+        self.scores |= {row[:-2]: row[-2:] for row in rows}
