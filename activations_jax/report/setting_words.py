@@ -5,7 +5,6 @@ from activations_jax.report.comparison import Comparison
 from activations_jax.report.headline import listing
 from activations_jax.report.numbers import counted, span
 from activations_jax.study.record import Record
-from activations_jax.tasks import kind_of
 
 _NORMALISED = {
     "standard": "standardised on the training split",
@@ -124,4 +123,4 @@ def length(record: Record) -> str:
 
 
 def _reads(record: Record, key: str) -> bool:
-    return key not in kind_of(record.config.data.name).idle_keys
+    return key not in record.data.idle_keys

@@ -23,7 +23,7 @@ from activations_jax.study.config_files import bundled_configs, load_config
 from activations_jax.study.plan import Candidate, Plan, with_activations
 from activations_jax.study.record import Data, Entry, Fingerprint, Record, Request, Tuning
 from activations_jax.study.tuning import Search
-from activations_jax.tasks import SPLITS
+from activations_jax.tasks import SPLITS, kind_of
 from activations_jax.training.outcomes import constant_columns
 
 LIBRARIES = ("activations_jax", "jax", "jaxlib", "flax", "optax", "numpy")
@@ -42,6 +42,7 @@ def describe_study(plan: Plan) -> Record:
     tunings = {spec: Tuning() for spec in plan.candidates}
     sizes = {split: len(task.examples(split)) for split in SPLITS}
     shape, dtype = task.one_input.shape[1:], task.one_input.dtype.name
+    idle_keys = kind_of(settings.data.name).idle_keys
     request = Request(
         Search.of(settings), settings.seeds, tunings, versions, devices, not_started=plan.not_started
     )
@@ -55,7 +56,7 @@ def describe_study(plan: Plan) -> Record:
         config=resolve(plain(settings) | {"published": tuple(published.items())}),
         x64=jax.enable_x64.value,
         metric=task.metric,
-        data=Data(task.name, task.checksum, sizes, task.notes, dict(task.saved), shape, task.outputs, dtype),
+        data=Data(task.name, task.checksum, sizes, task.notes, dict(task.saved), shape, task.outputs, dtype, idle_keys),
         constant=constant_columns(task),
         activations={spec: _entry(each, settings) for spec, each in plan.candidates.items()},
         cautions={spec: _cautions(each) for spec, each in plan.candidates.items()},

@@ -11,6 +11,7 @@ from activations_jax.study.config import Settings, nested, resolve
 from activations_jax.study.trials import RunKey, Trial, keys_of
 from activations_jax.study.tuning import Search
 from activations_jax.tasks import Metric
+from activations_jax.tasks.registry import SUPERVISED
 
 FORMAT_VERSION = 2
 
@@ -84,6 +85,7 @@ class Data:
     input_shape: tuple[int, ...]
     outputs: int
     input_dtype: str = "float32"
+    idle_keys: tuple[str, ...] = SUPERVISED.idle_keys  # of the config, which its task does not read
 
 
 @dataclass(kw_only=True)

@@ -76,7 +76,7 @@ def test_without_a_limit_it_is_the_machines_memory(cgroups):
 
 def test_a_model_beyond_the_cgroup_is_refused(cgroups, tmp_path):
     cgroups("0::/\n", "cgroup2", "/", {"": {"max": 400 * MB, "current": 0}})
-    with pytest.raises(UsageError, match=r"a device has 0\.1 GB\. Lower model\.hidden"):
+    with pytest.raises(UsageError, match=r"a device has 0\.4 GB\. Lower model\.hidden"):
         run(tmp_path / "study", model__hidden="4000,4000")
 
 

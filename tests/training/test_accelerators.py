@@ -75,7 +75,7 @@ def test_jaxs_default_generator_changes_nothing(tmp_path):
 
 def test_the_scratch_memory_of_diagnostics_is_counted(tmp_path, monkeypatch):
     changes = {"model__hidden": "8,4096", "train__batch_size": 4, "seeds": 1}
-    monkeypatch.setattr(capacity, "device_memory", lambda _: 6e6)
+    monkeypatch.setattr(capacity, "device_memory", lambda _: 4e6)
     run(tmp_path / "without", **changes | {"data__train_size": 300})
     with pytest.raises(aj.UsageError, match=r"Set train\.diagnostics=False"):
         run(tmp_path / "with", **changes | {"data__train_size": 300, "train__diagnostics": True})
