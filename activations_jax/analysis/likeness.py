@@ -1,6 +1,7 @@
 """How alike two activations are in shape, whatever their size, and whichever way round they are."""
 
 import functools
+import itertools
 from statistics import NormalDist
 
 import numpy as np
@@ -11,6 +12,8 @@ from activations_jax.functions.formulas.reading import template
 
 NORMAL_POINTS = np.array([NormalDist().inv_cdf((place + 0.5) / 512) for place in range(512)])
 SHAPE_POINTS = 1.5 * NORMAL_POINTS  # a layer's inputs widen as it trains
+STRETCHES, SHIFTS = (0.3, 0.5, 0.7, 1, 1.5, 2, 3, 4), np.arange(-3, 3.1, 0.5).tolist()
+PENALTY = 0.05  # on the distance, for each of those, so that a plain function is named where it will do
 
 
 def size(values: np.ndarray) -> np.ndarray:
@@ -19,26 +22,32 @@ def size(values: np.ndarray) -> np.ndarray:
 
 
 @np.errstate(all="ignore")
-def distance(first: np.ndarray, second: np.ndarray) -> float:
-    """From values at `SHAPE_POINTS`: the share of one's size that no multiple of the other explains.
+def distance(values: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """From values at `SHAPE_POINTS`: the share of one's size that no multiple of another explains.
 
-    Weights can change sign, so f(−x) and −f(x) count as f(x).
+    Weights can change sign, so f(−x) counts as f(x).
     """
-    cosine = max(abs(np.mean(first * each)) for each in (second, second[::-1])) / size(first) / size(second)
-    return float(np.sqrt(max(1 - np.nan_to_num(cosine) ** 2, 0)))
+    overlap = np.maximum(abs(others @ values), abs(others @ values[::-1])) / len(values)
+    return np.sqrt(np.maximum(1 - np.nan_to_num(overlap / size(values) / size(others)) ** 2, 0))
 
 
 def nearest_in_catalogue(values: np.ndarray) -> tuple[str, float]:
-    """Its name and its distance, with its parameters at their defaults."""
-    distances = {name: distance(values, shape) for name, shape in _catalogue_shapes().items()}
-    return min(distances.items(), key=lambda found: round(found[1], 6))
+    """A function at its defaults, as a formula that may stretch and shift its input, and its distance."""
+    formulas, shapes, penalties = _catalogue_shapes()
+    distances = distance(values, shapes)
+    nearest = np.argmin((distances + penalties).round(6))
+    return formulas[nearest], float(distances[nearest])
 
 
 @functools.cache
-def _catalogue_shapes() -> dict[str, np.ndarray]:
-    names = (
-        name
-        for name, entry in CATALOGUE.items()
-        if entry.elementwise and not entry.learned and not entry.random
-    )
-    return {name: on_numbers(template(f"{name}(x)"), {"x": SHAPE_POINTS}) for name in names}
+def _catalogue_shapes() -> tuple[list[str], np.ndarray, np.ndarray]:
+    usual = (name for name, each in CATALOGUE.items() if each.elementwise and not each.random)
+    names = [name for name in usual if not CATALOGUE[name].learned]
+    moves = list(itertools.product(STRETCHES, SHIFTS))
+    inputs = [
+        f"{stretch:g}*" * (stretch != 1) + "x" + f"{shift:+g}" * bool(shift) for stretch, shift in moves
+    ]
+    x = np.array([stretch * SHAPE_POINTS + shift for stretch, shift in moves])
+    shapes = np.concatenate([on_numbers(template(f"{name}(x)"), {"x": x}) for name in names])
+    penalties = [PENALTY * ((stretch != 1) + (shift != 0)) for stretch, shift in moves]
+    return [f"{name}({each})" for name in names for each in inputs], shapes, np.tile(penalties, len(names))

@@ -115,6 +115,6 @@ class SearchReport(Report):
         caption = (
             f"The search's validation {metric.title} chose the finalists, so it flatters them. The verdict against "
             f"{self.comparison.baseline} is the study's. The distance to the nearest function in the catalogue is the "
-            "share of a finalist's size that no multiple or mirror image of it explains."
+            "share of a finalist's size that no multiple or mirror image of that explains."
         )
         return Table(["Finalist", "Nearest in the catalogue", "In the search", "Verdict"], rows, caption)

@@ -26,11 +26,12 @@ class Case:
     augment: bool = False
     precision: str = "float32"
     epochs: int = 1
+    least_seeds: int = 8  # of a whole study
 
     @property
     def seeds(self) -> int:
         """Every case is a study of several runs, with at least one for each core."""
-        return CORES * math.ceil(8 / CORES) if self.whole_study else CORES
+        return CORES * math.ceil(self.least_seeds / CORES) if self.whole_study else CORES
 
     @property
     def whole_study(self) -> bool:
@@ -94,6 +95,10 @@ CASES |= {
     f"{name}-bfloat16": replace(CASES[name], precision="bfloat16")
     for name in ("alexnet", "resnet20", "shakespeare_gpt")
 }
+# What `search.py` gives PyTorch: the steps of one candidate, on data the size of the digits.
+CANDIDATE = Case(
+    "mlp", hidden=(64, 64, 64), batch=64, steps=17, epochs=18, side=8, channels=1, least_seeds=64
+)
 VOCABULARY, CONTEXT, TOKENS = 65, 64, 100_000
 ELEMENTWISE = ("relu", "sigmoid", "tanh", "arctan", "softplus", "elu", "silu", "gelu", "mish", "gcu")
 ELEMENTS = 4 * 2**20
@@ -102,7 +107,7 @@ PEER_SECONDS = 3.0  # a peer takes the case's steps, or as many as fit in here
 
 
 def chosen_case() -> Case:
-    return CASES[sys.argv[1]]
+    return (CASES | {"candidate": CANDIDATE})[sys.argv[1]]
 
 
 def answer(**figures: float) -> None:

@@ -23,7 +23,7 @@ _CONVERTER = cattrs.Converter(detailed_validation=False)
 class Finalist:
     formula: str
     spec: str
-    nearest: str  # in the catalogue
+    nearest: str  # a formula of one catalogue function
     distance: float
     curve: list[float]  # at `CURVE_POINTS`
     nearest_curve: list[float]

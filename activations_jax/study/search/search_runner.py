@@ -176,5 +176,5 @@ def _finalist(contender: Contender) -> Finalist:
         return on_numbers(template(formula), {"x": x})
 
     name, distance = nearest_in_catalogue(values(contender.formula, SHAPE_POINTS))
-    curves = (np.float32(values(each, CURVE_POINTS)).tolist() for each in (contender.formula, f"{name}(x)"))
+    curves = (np.float32(values(each, CURVE_POINTS)).tolist() for each in (contender.formula, name))
     return Finalist(contender.formula, get(contender.formula).spec, name, distance, *curves)
