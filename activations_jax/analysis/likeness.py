@@ -16,6 +16,7 @@ STRETCHES, SHIFTS = (0.3, 0.5, 0.7, 1, 1.5, 2, 3, 4), np.arange(-3, 3.1, 0.5).to
 PENALTY = 0.05  # on the distance, for each of those, so that a plain function is named where it will do
 
 
+@np.errstate(over="ignore")
 def size(values: np.ndarray) -> np.ndarray:
     """The root mean square along the last axis."""
     return np.sqrt(np.mean(values**2, axis=-1))

@@ -4,8 +4,6 @@ import dataclasses
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-import pandas as pd
-
 from activations_jax.report.comparison import Comparison
 from activations_jax.report.markup import Table, wrap
 from activations_jax.report.numbers import counted, number
@@ -29,7 +27,7 @@ def search_behind(comparison: Comparison) -> SearchRecord | None:
     if not record or not record.confirmations:
         return None
     specs = set(comparison.summary["spec"])
-    return record if all(each.spec in specs for each in record.confirmations[-1].finalists) else None
+    return record if any(each.spec in specs for each in record.confirmations[-1].finalists) else None
 
 
 class SearchReport(Report):
@@ -37,9 +35,8 @@ class SearchReport(Report):
         super().__init__(comparison)
         *earlier, self.search = record.confirmations
         self.caution = LOOKED_BEFORE.format(counted(len(earlier), "earlier confirmation")) * bool(earlier)
-        self.candidates: pd.DataFrame = read_table(comparison.results.workdir / CANDIDATES)
         labels = dict(zip(comparison.summary["spec"], comparison.names, strict=True))
-        self.finalists = {labels[each.spec]: each for each in self.search.finalists}
+        self.finalists = {labels[each.spec]: each for each in self.search.finalists if each.spec in labels}
 
     @property
     def headline(self) -> str:
@@ -50,10 +47,8 @@ class SearchReport(Report):
             if comparison.row(name)["verdict"] == "better" and name in comparison.trained
         ]
         found = f"{len(better)} beat {comparison.baseline}" if better else f"none beat {comparison.baseline}"
-        opening = (
-            f"Of {counted(self.search.candidates, 'formula')} searched, {len(self.finalists)} went on to a study on "
-            f"fresh seeds, in which {found}."
-        )
+        searched = f"Of {counted(self.search.reached[0], 'formula')} searched, {len(self.finalists)} went on"
+        opening = f"{searched} to a study on fresh seeds, in which {found}."
         return " ".join(filter(None, (opening, super().headline, self.caution)))
 
     @cached_property
@@ -67,16 +62,12 @@ class SearchReport(Report):
 
     @cached_property
     def methods(self) -> str:
-        reached = [
-            int(self.candidates[f"round_{n}"].notna().sum()) if n > 1 else self.search.candidates
-            for n in (1, 2, 3)
-        ]
-        dropped = int((self.candidates["round"] == 0).sum())
+        first, second, third = self.search.reached
         search = (
-            f"We searched {counted(reached[0], 'distinct formula')}, after dropping {dropped:,} that could not train. "
-            f"Each was trained briefly, {reached[1]:,} of them to the end, and {reached[2]:,} on two more seeds. "
-            f"The {len(self.finalists)} best were chosen on the validation split alone, and joined the following "
-            "study, whose seeds the search did not use."
+            f"We drew {counted(first, 'distinct formula')} at random, besides {self.search.dropped:,} that "
+            f"could not train. Each was trained briefly, {second:,} of them to the end, and {third:,} on two "
+            f"more seeds. The {len(self.search.finalists)} best were chosen on the validation split alone, "
+            "and joined the following study, whose seeds the search did not use."
         )
         return " ".join(filter(None, (search, super().methods, self.caution)))
 
@@ -88,7 +79,8 @@ class SearchReport(Report):
     def page(self) -> "Page":
         from activations_jax.report.figures.search_course import draw_search
 
-        page, drawings = super().page, draw_search(self.candidates, self.finalists, self.comparison)
+        candidates = read_table(self.comparison.results.workdir / CANDIDATES)
+        page, drawings = super().page, draw_search(candidates, self.finalists, self.comparison)
         content = {
             "methods": self.methods,
             "command": self.search.command,
@@ -102,19 +94,18 @@ class SearchReport(Report):
     @property
     def _finalists(self) -> Table:
         metric = self.comparison.metric
-        scores = self.candidates.set_index("formula")["round_3"]
         rows = [
             [
                 name,
                 f"{each.nearest} ({each.distance:.0%} away)",
-                number(scores[each.formula], metric),
+                number(each.score, metric),
                 self.comparison.row(name)["verdict"],
             ]
             for name, each in self.finalists.items()
         ]
         caption = (
-            f"The search's validation {metric.title} chose the finalists, so it flatters them. The verdict against "
-            f"{self.comparison.baseline} is the study's. The distance to the nearest function in the catalogue is the "
-            "share of a finalist's size that no multiple or mirror image of that explains."
+            f"The search's validation {metric.title} chose the finalists, so it flatters them. The verdict "
+            f"against {self.comparison.baseline} is the study's. The distance to the nearest function in the "
+            "catalogue is the share of a finalist's size that no multiple or mirror image of that explains."
         )
         return Table(["Finalist", "Nearest in the catalogue", "In the search", "Verdict"], rows, caption)

@@ -36,13 +36,12 @@ def our_trainer():
     import activations_jax as aj
     from activations_jax.study.config import resolve
     from activations_jax.study.plan import make_plan
-    from activations_jax.study.search.breeding import Grammar
-    from activations_jax.study.search.rounds import GENERATION
+    from activations_jax.study.search.grammar import Grammar
     from activations_jax.study.search.screening import Screen
     from activations_jax.study.search.sieve import Sieve
 
     jax.config.update("jax_num_cpu_devices", CORES)
-    screen, random = Screen(make_plan(resolve(aj.load_config("quickstart", KEYS))), GENERATION), Random(0)
+    screen, random = Screen(make_plan(resolve(aj.load_config("quickstart", KEYS)))), Random(0)
     drawn = (
         each
         for each in Sieve().distinct(Grammar().drawn(random) for _ in itertools.count())
@@ -71,9 +70,7 @@ if __name__ == "__main__":
         peer = measure([options.torch_python, "peer_torch.py", "candidate", "per-core"], {})
         rounds.append((train(), peer["seconds"] / CANDIDATE.seeds))
     ours, torch = map(statistics.median, zip(*rounds, strict=True))
-    print(
-        f"A candidate: {1e3 * ours:.1f} ms, and {1e3 * torch:.1f} ms in PyTorch, a ratio of {torch / ours:.1f}"
-    )
+    print(f"A candidate: {1e3 * ours:.1f} ms, and {1e3 * torch:.1f} ms in PyTorch: {torch / ours:.1f}×")
     for count in options.candidates:
         with tempfile.TemporaryDirectory() as folder:
             words = ["search", "--config=quickstart", f"--candidates={count}", f"--workdir={folder}"]

@@ -35,4 +35,7 @@ for name in STUDIES:
     rounds = [[*timed(name, 1), *timed(name, 2)] for _ in range(3)]
     one, one_training, two, two_training = map(statistics.median, zip(*rounds, strict=True))
     print(f"{name}: {one:.1f} s and {two:.1f} s, a ratio of {one / two:.2f}", end="; ")
-    print(f"training {one_training:.1f} s and {two_training:.1f} s, {one_training / two_training:.2f}", flush=True)
+    print(
+        f"training {one_training:.1f} s and {two_training:.1f} s, {one_training / two_training:.2f}",
+        flush=True,
+    )

@@ -19,7 +19,7 @@ from activations_jax.functions.formulas.interpreter import (
 from activations_jax.functions.formulas.printing import to_text
 from activations_jax.functions.formulas.reading import template
 from activations_jax.functions.formulas.tree import parts
-from activations_jax.study.search.breeding import Grammar
+from activations_jax.study.search.grammar import Grammar
 from tests.functions.unoptimised import quick_compilation  # noqa: F401
 
 X = np.concatenate([np.random.default_rng(0).normal(0, 1.5, 61), [0, 1, -1]])
@@ -28,8 +28,7 @@ jitted = jax.jit(interpret, static_argnums=0)
 
 def test_random_trees_agree_in_value_and_slope():
     random, grammar = Random(0), Grammar()
-    trees = [grammar.drawn(random, size) for size in range(1, 7) for _ in range(25)]
-    trees += [grammar.mutated(random, tree) for tree in trees[-50:]]
+    trees = [grammar.drawn(random, size) for size in range(1, 7) for _ in range(35)]
     trees += map(template, ["(sin(x)-cos(x))/exp(x)", "exp(x)-(sin(x)-tanh(x))", "1/abs(x)-x", "x-x*x"])
     used = {part.operation.name for tree in trees for part in parts(tree) if part.operation}
     assert used == {*UNARY, *BINARY}

@@ -13,7 +13,7 @@ from activations_jax.cli import main
 from activations_jax.functions.formulas.reading import template
 from activations_jax.study.runner import Runner
 from activations_jax.study.search import screening
-from activations_jax.study.search.breeding import Grammar
+from activations_jax.study.search.grammar import Grammar
 from activations_jax.study.search.rounds import Rounds, Standing
 from activations_jax.study.search.search_folder import RunLog
 from activations_jax.study.search.sieve import Sieve
@@ -54,7 +54,7 @@ def test_the_finalists_go_into_an_ordinary_study_on_fresh_seeds(found, capsys):
     assert (
         list(table)[:4] == ["formula", "round", "status", "validation_accuracy"] and table.formula.is_unique
     )
-    assert [(table["round"] >= number).sum() for number in (1, 2, 3)] == [80, 10, 4]
+    assert [(table["round"] >= number).sum() for number in (1, 2, 3)] == [80, 10, 6]
     assert table.query("round == 0").validation_accuracy.isna().all()
     assert set(found.summary.spec) == {"relu", *(aj.get(each).spec for each in finalists(found.workdir))}
     assert len(found.summary) == 5 and found.summary["mean"].min() > 0.85
@@ -139,7 +139,7 @@ def test_on_noise_it_claims_no_winner(tmp_path):
 def test_candidates_learn_any_task_each_on_its_own(tmp_path, changes):
     plan = make_runner(config(**changes), tmp_path).plan
     contenders = list(Sieve().distinct(map(template, ["sin(x)", "x*sigmoid(x)", "tanh(x)"])))
-    screen = screening.Screen(plan, 8)
+    screen = screening.Screen(plan)
     together = screen.scores(contenders, [0.01, 0.01, 1e-9], 0, 3)
     assert (together[:2, 0] < together[2, 0]).all() and together[0, 0] != together[1, 0]
     np.testing.assert_array_equal(screen.scores(contenders[1:2], [0.01], 0, 3), together[1:2])

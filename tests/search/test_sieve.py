@@ -33,10 +33,12 @@ def test_a_formula_with_a_needless_operation_gives_way_to_the_shorter():
     ("formula", "fault"),
     [
         ("x/relu(x)", "not finite"),
-        ("x/x", "flat"),
+        ("x/x+sin(x)", "not finite"),
+        ("cos(exp(x))", "not finite"),
+        ("exp(x-x)", "flat"),
         ("x+1", "linear"),
-        ("1/sin(x)", "too steep"),
-        ("exp(square(x))", "too steep"),
+        ("1/cos(x)", "too steep"),
+        ("square(square(square(x)))", "too steep"),
         *(
             (each, "")
             for each in ("relu(x)", "sigmoid(x)", "x*cos(x)", "square(relu(x))", "x+square(sin(x))")

@@ -92,7 +92,7 @@ def interpret(order: int, program: Array, x: Array) -> Jet:
         end = rows[first, 4].astype(np.int32)
         return end, lax.fori_loop(first, end, step, start)
 
-    _, jet = lax.while_loop(lambda carry: carry[0] < length.astype(np.int32), stage, (np.int32(0), start))
+    _, jet = lax.while_loop(lambda carry: carry[0] < length.astype(np.int32), stage, (jnp.int32(0), start))
     return [output_scale * each for each in jet]
 
 

@@ -42,6 +42,7 @@ def _course(candidates: pd.DataFrame, marked: Mapping[str, str], comparison: Com
     scores, places = trained["round_1"], pd.Series(np.arange(len(trained)) + 1, trained.index)
     best = metric.direction * np.fmax.accumulate(metric.direction * scores.to_numpy())
     figure, ((axes,),) = grid(1, 1, 1.7)
+    marked = {formula: marked[formula] for formula in marked if formula in trained.index}
     stride = math.ceil(len(scores) / MOST_DOTS)
     axes.plot(places[::stride], scores[::stride], ".", color="#aaaaaa", markersize=2, markeredgewidth=0)
     axes.plot(places, best, color="black", drawstyle="steps-post")
@@ -52,9 +53,10 @@ def _course(candidates: pd.DataFrame, marked: Mapping[str, str], comparison: Com
     scale_for_scores(axes, "y", [*usual, *scores[list(marked)]], metric)
     axes.locator_params(axis="x", integer=True, nbins=5)
     name_axes(axes, "candidates trained", f"validation {metric.title}" + " %" * metric.is_share)
+    dotted = "each candidate" if stride == 1 else f"one candidate in {stride}"
     caption = (
-        f"Scores after the first round's short runs: a grey dot for {'each candidate' if stride == 1 else f'one candidate in {stride}'}, "
-        "without the worst tenth, and the best so far in black. The coloured dots became finalists in longer runs."
+        f"Scores after the first round's short runs: a grey dot for {dotted}, without the worst tenth, and "
+        "the best so far in black. The coloured dots became finalists in longer runs."
     )
     return Drawing(figure, "The search's course", caption)
 
@@ -73,7 +75,7 @@ def _curves(finalists: Mapping[str, Finalist], colour: Mapping[str, str]) -> Dra
         axes.locator_params(nbins=3)
         plain_ticks(axes, "y")
         name_axes(axes, title=label(name, 1.15))
-    caption = "Each finalist, and dashed, the multiple or mirror image of its nearest catalogue function that fits it best."
+    caption = "Each finalist, and dashed, its nearest catalogue function, scaled or mirrored to fit."
     return Drawing(figure, "The finalists", caption)
 
 

@@ -11,15 +11,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from activations_jax.analysis.check import CheckFailed, check
 from activations_jax.analysis.likeness import SHAPE_POINTS, distance
 from activations_jax.analysis.sampling import curve
 from activations_jax.functions.formulas.tree import Node
 from activations_jax.study.plan import Plan
-from activations_jax.study.search.breeding import Grammar
+from activations_jax.study.search.grammar import Grammar
+from activations_jax.study.search.screening import GROUP
 from activations_jax.study.search.sieve import Contender, Sieve, sampled
 
-GENERATION = 64  # candidates drawn before the next look at the scores
-PARENTS, MUTATED_SHARE = 16, 0.75
 PILOTS = 16  # the first candidates, which choose the learning rate
 SHORT = 6  # the first round's runs are this many times shorter
 KEPT = 8  # one in so many goes on to the next round
@@ -51,7 +51,7 @@ Scorer = Callable[[Sequence[tuple[Contender, Attempt]]], np.ndarray]
 
 def round_sizes(candidates: int) -> tuple[int, int, int]:
     second = min(candidates, max(math.ceil(candidates / KEPT), 2 * FINALISTS))
-    return candidates, second, min(second, int(np.clip(second // KEPT, FINALISTS, MOST_IN_LAST_ROUND)))
+    return candidates, second, min(second, int(np.clip(second // KEPT, FINALISTS + 2, MOST_IN_LAST_ROUND)))
 
 
 def expected_epochs(plan: Plan, candidates: int) -> int:
@@ -64,30 +64,26 @@ def expected_epochs(plan: Plan, candidates: int) -> int:
 
 
 class Rounds:
-    def __init__(self, plan: Plan, scorer: Scorer, mutated_share: float = MUTATED_SHARE):
-        self.plan, self.scorer, self.mutated_share = plan, scorer, mutated_share
+    def __init__(self, plan: Plan, scorer: Scorer):
+        self.plan, self.scorer = plan, scorer
         self.drawn: list[Contender] = []  # in order, with those that cannot train
         self.standings: dict[int, list[Standing]] = {1: [], 2: [], 3: []}  # by round
-        self._grammar, self._sieve = Grammar.suiting(plan.task), Sieve()
-        self._random = Random(plan.settings.first_seed)
+        self.grammar, self.random = Grammar.suiting(plan.task), Random(plan.settings.first_seed)
         # Half the range of seeds away from the study's, which are therefore fresh.
         self._seeds = [(2**31 + SEEDS * plan.settings.first_seed + n) % 2**32 for n in range(SEEDS)]
-        self._rate: float | None = None
 
-    def finalists(self, candidates: int) -> list[Contender]:
+    def finalists(self, candidates: int, most: int = FINALISTS) -> list[Standing]:
         """Run the search. A larger one begins with the same candidates."""
         _, second, third = round_sizes(candidates)
-        self._first_round(candidates)
-        assert self._rate
+        rate = self._first_round(candidates)
         best = [each.contender for each in self.ranked(self.standings[1])[:second]]
-        self.standings[2] = self._tried(best, 2, [self._rate], self._seeds[1:2])
+        self.standings[2] = self._tried(best, 2, [rate], self._seeds[1:2])
         ranked = (each.contender for number in (2, 1) for each in self.ranked(self.standings[number]))
         is_tuned = len(self.plan.settings.optimizer.learning_rates) > 1
-        rates = (
-            [float(f"{self._rate * factor:.2g}") for factor in (1 / 3, 1, 3)] if is_tuned else [self._rate]
-        )
+        rates = [float(f"{rate * factor:.2g}") for factor in (1 / 3, 1, 3)] if is_tuned else [rate]
         self.standings[3] = self._tried(self._unlike(ranked, third), 3, rates, self._seeds[2:])
-        return [each.contender for each in self.ranked(self.standings[3])[:FINALISTS]]
+        sound = (each for each in self.ranked(self.standings[3]) if _passes_check(each.contender))
+        return list(itertools.islice(sound, most))
 
     def ranked(self, standings: Iterable[Standing]) -> list[Standing]:
         """The best first, without those that diverged. A shorter formula wins a tie."""
@@ -97,27 +93,22 @@ class Rounds:
             finite, key=lambda each: (round(worse * each.score, 12), each.contender.size, each.loss)
         )
 
-    def _first_round(self, candidates: int) -> None:
-        standings, parents = self.standings[1], list[Standing]()
-        while wanted := min(GENERATION, candidates - len(standings)):
-            generation = self._generation([each.contender.tree for each in parents], wanted)
-            self._rate = self._rate or self._piloted(generation[:PILOTS])
-            standings += (tried := self._tried(generation, 1, [self._rate], self._seeds[:1]))
-            parents = self.ranked(parents + tried)[:PARENTS]
+    def trees(self) -> Iterator[Node]:
+        while True:
+            yield self.grammar.drawn(self.random)
 
-    def _generation(self, parents: Sequence[Node], count: int) -> list[Contender]:
-        def trees() -> Iterator[Node]:
-            while True:
-                if parents and self._random.random() < self.mutated_share:
-                    yield self._grammar.mutated(self._random, self._random.choice(parents))
-                else:
-                    yield self._grammar.drawn(self._random)
-
-        generation, found = list[Contender](), self._sieve.distinct(trees())
-        while len(generation) < count:
-            self.drawn.append(contender := next(found))
-            generation += [contender] * (not contender.fault)
-        return generation
+    def _first_round(self, candidates: int) -> float:
+        """Returns its learning rate."""
+        standings, found, rate = self.standings[1], Sieve().distinct(self.trees()), None
+        while wanted := min(GROUP, candidates - len(standings)):
+            group = list[Contender]()
+            while len(group) < wanted:
+                self.drawn.append(contender := next(found))
+                group += [] if contender.fault else [contender]
+            rate = rate or self._piloted(group[:PILOTS])
+            standings += self._tried(group, 1, [rate], self._seeds[:1])
+        assert rate
+        return rate
 
     def _piloted(self, pilots: Sequence[Contender]) -> float:
         """The config's rate at which the best quarter of these does best."""
@@ -159,3 +150,11 @@ class Rounds:
             if len(chosen) == count:
                 break
         return chosen
+
+
+def _passes_check(contender: Contender) -> bool:
+    try:
+        check(contender.formula)
+    except CheckFailed:
+        return False
+    return True

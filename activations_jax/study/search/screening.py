@@ -25,7 +25,8 @@ from activations_jax.training.programs import Programs
 from activations_jax.training.step import Learner
 
 RELU = encode(unary("relu", X))
-WORK_OF_A_GROUP = 2e11  # operations on a device. A group is saved as a whole, and a short one is padded
+# A group is saved as a whole, and a short one is padded. So it has at most these runs, or this work.
+GROUP, WORK_OF_A_GROUP = 64, 2e11
 
 
 class WithFormula(nn.Module):
@@ -42,21 +43,21 @@ class WithFormula(nn.Module):
 class Screen:
     """Making one compiles, once for all formulas."""
 
-    def __init__(self, plan: Plan, at_once: int):
+    def __init__(self, plan: Plan):
         settings, task = plan.settings, plan.task
         model = WithFormula(build_model(settings.model, INTERPRETED, task.one_input.shape[1:], task.outputs))
         initializer = Initializer(model, task.one_input, settings.model.init)
         if INTERPRETED not in initializer.wiring.activations:
             raise UsageError(
-                "No layer of the model uses the activation under study, so there is nothing to search for. Put "
-                f"'{STUDIED}' in model.dense_activation or model.conv_activation, or call activation() in your "
-                "own model."
+                "No layer of the model uses the activation under study, so there is nothing to search for. "
+                f"Put '{STUDIED}' in model.dense_activation or model.conv_activation, or call activation() "
+                "in your own model."
             )
         recipe = dataclasses.replace(settings.train, diagnostics=False, select="last")
         learner = Learner(model, initializer, task, settings.optimizer, recipe, GlobalBatch())
         capacity = measure_capacity(model, task, initializer.shapes, MOST_RUNS * jax.device_count())
         affordable = max(int(WORK_OF_A_GROUP / (capacity.operations * learner.steps)), 1)
-        runs = min(capacity.runs, math.ceil(at_once / capacity.devices), affordable)
+        runs = min(capacity.runs, math.ceil(GROUP / capacity.devices), affordable)
         # A device takes its runs in turn, so that a call is longer than a vmap's.
         capacity = dataclasses.replace(capacity, steps=min(capacity.steps, max(capacity.steps // runs, 32)))
         self.layout = Layout(capacity.devices, runs, one_by_one=True)
@@ -70,9 +71,9 @@ class Screen:
         layout, programs, places = self.layout, self._programs, np.arange(self.layout.runs)
         # Dealt out in turn, so that a short group still reaches every device.
         places = places.reshape(-1, layout.devices).T.ravel()
-        taken = np.minimum(places, len(contenders) - 1)
+        taken = np.minimum(places, len(contenders) - 1).tolist()
         group, seeds = [contenders[place].program for place in taken], [seed] * layout.runs
-        state = programs.start(np.take(rates, taken), [self._scale] * layout.runs, seeds)
+        state = programs.start([rates[place] for place in taken], [self._scale] * layout.runs, seeds)
         variables = self._suited(layout.fetch(state.variables), group)
         progress = Progress.at_start(layout, state._replace(variables=layout.spread(variables)), epochs)
         for _ in train(programs, seeds, layout.runs, progress, None, Stopwatch()):

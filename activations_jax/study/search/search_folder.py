@@ -1,4 +1,4 @@
-"""What a search adds to a work folder: search.json, search.csv, and search_runs.csv, from which it resumes."""
+"""What a search adds to a work folder: its record, its candidates, and the runs from which it resumes."""
 
 import json
 from collections.abc import Sequence
@@ -23,6 +23,7 @@ _CONVERTER = cattrs.Converter(detailed_validation=False)
 class Finalist:
     formula: str
     spec: str
+    score: float  # in the last round
     nearest: str  # a formula of one catalogue function
     distance: float
     curve: list[float]  # at `CURVE_POINTS`
@@ -36,7 +37,8 @@ CURVE_POINTS = np.linspace(-5, 5, 201)
 class Confirmation:
     """A search that came as far as its study."""
 
-    candidates: int
+    reached: list[int]  # how many candidates were in each round
+    dropped: int  # before any training
     finalists: list[Finalist]
     command: str
 
@@ -58,6 +60,12 @@ class SearchRecord:
         except (AttributeError, LookupError, TypeError, ValueError) as error:
             raise UsageError(f"{workdir / RECORD} is damaged: {error!r}. Restore it from a copy.") from error
         raise UsageError(f"{workdir} is from a later version of activations_jax. Upgrade activations_jax.")
+
+    def add(self, confirmation: Confirmation) -> None:
+        """The same search again, perhaps resumed, is no further look at the test split."""
+        if self.confirmations and self.confirmations[-1].reached == confirmation.reached:
+            self.confirmations.pop()
+        self.confirmations.append(confirmation)
 
     def write(self, workdir: Path) -> None:
         storage.write_atomically(workdir / RECORD, json.dumps(_CONVERTER.unstructure(self)).encode())

@@ -14,16 +14,19 @@ from activations_jax.analysis.likeness import NORMAL_POINTS, size
 from activations_jax.functions.formulas.interpreter import encode, interpret
 from activations_jax.functions.formulas.printing import to_text
 from activations_jax.functions.formulas.tree import Node
-from activations_jax.study.search.breeding import shortenings, size_of
+from activations_jax.study.search.grammar import shortenings, size_of
 
 AT_ONCE = 64
 RELU_SIZE = 0.5**0.5  # of its outputs on normal inputs, to which the starting weights are fitted
 TELLING_POINTS = np.sinh(np.linspace(-2.9, 3, 24))  # from −9 to 10, and none of them round
-TAILS = np.array([-6.0, 6.0])
+WIDE_POINTS = np.arange(-120, 121) / 20
+# Where a formula of these constants is likeliest to divide by zero or to overflow.
+AWKWARD_POINTS = np.concatenate([WIDE_POINTS, [-100, 100]])
+LARGEST = 1e30
 # As multiples of a function's root mean square on normal inputs:
 LEAST_BEND = 0.02  # its distance from the nearest straight line
 SLOPES = 0.05, 10  # the root mean square of its slope
-LARGEST_TAIL = 100  # its value at six standard deviations
+LARGEST_TAIL = 100  # its value within six standard deviations
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,10 +100,14 @@ def _marks(programs: Sequence[np.ndarray]) -> list[bytes]:
 
 @np.errstate(all="ignore")
 def _scaled(trees: Sequence[Node]) -> list[Contender]:
-    scales = list(map(scale_of_slopes, sampled(list(map(encode, trees)), SCALE_POINTS)[1]))
-    values, slopes = sampled(list(map(encode, trees, scales)), np.concatenate([NORMAL_POINTS, TAILS]))
-    sizes = size(values[:, : -len(TAILS)])
-    faults = map(_fault, values / sizes[:, None], slopes / sizes[:, None])
+    plain = list(map(encode, trees))
+    scales = list(map(scale_of_slopes, sampled(plain, SCALE_POINTS)[1]))
+    is_finite = (np.abs(sampled(plain, AWKWARD_POINTS)) < LARGEST).all(axis=(0, 2))
+    values, slopes = sampled(list(map(encode, trees, scales)), np.concatenate([NORMAL_POINTS, WIDE_POINTS]))
+    sizes = size(values[:, : len(NORMAL_POINTS)])
+    faults = np.where(
+        is_finite, list(map(_fault, values / sizes[:, None], slopes / sizes[:, None])), "not finite"
+    ).tolist()
     fields = map(to_text, trees), map(size_of, trees), scales, np.nan_to_num(RELU_SIZE / sizes), faults
     return list(map(Contender, trees, *fields))
 
@@ -108,7 +115,7 @@ def _scaled(trees: Sequence[Node]) -> list[Contender]:
 def _fault(values: np.ndarray, slopes: np.ndarray) -> str:
     """From a function of unit size."""
     (usual, tails), slope = np.split(values, [len(NORMAL_POINTS)]), size(slopes[: len(NORMAL_POINTS)])
-    if not np.isfinite([*values, slope]).all():
+    if not np.isfinite(values.sum() + slope):
         return "not finite"
     if slope < SLOPES[0]:
         return "flat"
