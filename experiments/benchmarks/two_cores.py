@@ -1,4 +1,4 @@
-"""Time two small studies from the command to the report, on one core and on two. It needs Linux.
+"""Time small studies from the command to the report, on one core and on two. It needs Linux.
 
 python experiments/benchmarks/two_cores.py [MNIST_FOLDER]
 """
@@ -13,10 +13,12 @@ from pathlib import Path
 
 from timing import seconds_of
 
-NARROW = ["--config.activations=relu", "--config.model.hidden=64,64,64", "--config.train.batch_size=32"]
+MNIST = ["--config=mnist_mlp", "--config.activations=relu", "--config.model.hidden=64,64,64"]
+MNIST += ["--config.train.batch_size=32", *(f"--config.data.path={path}" for path in sys.argv[1:])]
 STUDIES = {
-    "mnist_mlp": [*NARROW, *(f"--config.data.path={path}" for path in sys.argv[1:])],
-    "quickstart": [],
+    "16 seeds": [*MNIST, "--config.seeds=16", "--config.optimizer.learning_rates=0.001"],
+    "tuned": MNIST,
+    "quickstart": ["--config=quickstart"],
 }
 
 
@@ -24,7 +26,7 @@ def timed(name, cores):
     """The seconds of the whole command, and of its training."""
     chosen = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))
     with tempfile.TemporaryDirectory() as folder:
-        words = ["taskset", "-c", chosen, sys.executable, "-m", "activations_jax", "run", f"--config={name}"]
+        words = ["taskset", "-c", chosen, sys.executable, "-m", "activations_jax", "run"]
         words += [*STUDIES[name], f"--workdir={folder}/study"]
         environment = os.environ | {"JAX_COMPILATION_CACHE_DIR": f"{folder}/cache"}
         whole = seconds_of(lambda: subprocess.run(words, env=environment, check=True, capture_output=True))
