@@ -12,7 +12,7 @@ from activations_jax.functions.formulas.reading import template
 
 NORMAL_POINTS = np.array([NormalDist().inv_cdf((place + 0.5) / 512) for place in range(512)])
 SHAPE_POINTS = 1.5 * NORMAL_POINTS  # a layer's inputs widen as it trains
-STRETCHES, SHIFTS = (0.3, 0.5, 0.7, 1, 1.5, 2, 3, 4), np.arange(-3, 3.1, 0.5).tolist()
+STRETCHES, SHIFTS = (0.3, 0.5, 0.7, 1, 1.5, 2, 3, 4), sorted(np.arange(-3, 3.1, 0.25).tolist(), key=abs)
 PENALTY = 0.05  # on the distance, for each of those, so that a plain function is named where it will do
 
 
