@@ -63,5 +63,4 @@ def section() -> Section:
 INTRODUCTION = """\
 The value and the gradient of 2²⁰ float32 elements under `jit`, as `describe` times them, on two idle
 cores. The seven are DeepTrainer's, the first in the table. ReLU is timed again beside each function, so
-its own row shows the noise. In a network the matrix products dominate: [an AlexNet step](speed.md#ratios)
-differs by a few percent."""
+its own row shows the noise. In a network the matrix products [dominate](speed.md#what-bounds-them)."""
