@@ -68,8 +68,8 @@ def _caveats(suite: SuiteComparison) -> list[str]:
     if any(cautions) and all(each == cautions[0] for each in cautions):
         sentences.append(f"But {'; '.join(cautions[0])}.")
     elif any(cautions):
-        qualified = sum(map(bool, cautions))
-        sentences.append(f"The table has cautions on {qualified} of the {len(decided)} wins and losses.")
+        which = f"{sum(map(bool, cautions))} of the {len(decided)} wins and losses"
+        sentences.append(f"The table has {'other ' * bool(sentences)}cautions on {which}.")
     return sentences
 
 

@@ -2,18 +2,22 @@
 
 import contextlib
 import io
+import json
 import os
 import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+import cattrs
 import numpy as np
 import pandas as pd
 
 from activations_jax.errors import UsageError
+
+T = TypeVar("T")
 
 IF_FULL = "If the disk is full, make room, or move the work folder and give its new place as --workdir."
 # Text that a reader would take for a formula, a number, a date, a truth value or a missing value.
@@ -58,6 +62,17 @@ def read_table(path: Path) -> pd.DataFrame:
     except ValueError as error:
         raise UsageError(f"Cannot read the table {path}: {error}. Restore it from a copy.") from error
     return pd.DataFrame({name: _parse(cells[name]) for name in cells})
+
+
+def read_record(path: Path, kind: type[T], newest_format: int, fix: str) -> T:
+    """A dataclass from a JSON file that has a `format_version`. `fix` says what to do if it is damaged."""
+    try:
+        saved = json.loads(path.read_text(encoding="utf-8"))
+        if saved["format_version"] <= newest_format:
+            return cattrs.Converter(detailed_validation=False).structure(saved, kind)
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise UsageError(f"{path} is damaged: {error!r}. {fix}") from error
+    raise UsageError(f"{path.parent} is from a later version of activations_jax. Upgrade activations_jax.")
 
 
 def as_archive(arrays: Mapping[str, Any]) -> bytes:

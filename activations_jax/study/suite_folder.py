@@ -5,13 +5,11 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-import cattrs
-
 from activations_jax.errors import UsageError
 from activations_jax.study.config import Settings
 from activations_jax.study.identity import NOT_THE_SETTING, folder_name
 from activations_jax.study.results import Results, load_results
-from activations_jax.study.storage import write_atomically
+from activations_jax.study.storage import read_record, write_atomically
 from activations_jax.study.variation import Values, as_asked
 from activations_jax.study.workfolder import WRITTEN_HERE
 
@@ -60,7 +58,8 @@ def holds_suite(workdir: Path) -> bool:
 
 def read_suite(workdir: Path) -> tuple[list[Member], list[str]]:
     """Its settings as far as they have come, and its activations' labels."""
-    record, members = _read_record(workdir), []
+    fix = "Run the suite again, which writes it anew and keeps the runs."
+    record, members = read_record(workdir / FILE, SuiteRecord, FORMAT_VERSION, fix), []
     for name, values in record.settings.items():
         path = setting_folder(workdir, name)
         members.append(Member(name, values, load_results(path) if (path / "study.json").exists() else None))
@@ -81,16 +80,3 @@ def require_free(workdir: Path) -> None:
     patterns = (*WRITTEN_HERE, *(f"{stem}.*" for stem in REPORT_TABLES))
     if foreign := [found.name for pattern in patterns for found in workdir.glob(pattern)]:
         raise UsageError(f"{workdir} has a {foreign[0]} that a suite would replace. Give another --workdir.")
-
-
-def _read_record(workdir: Path) -> SuiteRecord:
-    try:
-        saved = json.loads((workdir / FILE).read_text(encoding="utf-8"))
-        if saved["format_version"] <= FORMAT_VERSION:
-            return cattrs.Converter(detailed_validation=False).structure(saved, SuiteRecord)
-    except (AttributeError, LookupError, TypeError, ValueError) as error:
-        raise UsageError(
-            f"{workdir / FILE} is damaged: {error!r}. Run the suite again, which writes it anew and keeps "
-            "the runs."
-        ) from error
-    raise UsageError(f"{workdir} is from a later version of activations_jax. Upgrade activations_jax.")

@@ -165,3 +165,18 @@ def test_a_shorter_formula_wins_a_tie(tmp_path):
 def test_a_mistake_is_named(tmp_path, capsys, given, message):
     assert main([*words(tmp_path, 10), given]) == 2
     assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("search.json", "{", "is damaged"),
+        ("search.json", '{"format_version": 99}', "later version"),
+        ("search_runs.csv", "formula;round\n", "other columns"),
+    ],
+)
+def test_a_damaged_file_is_named_and_kept(found, tmp_path, capsys, name, content, message):
+    folder = shutil.copytree(found.workdir, tmp_path / "copy")
+    (folder / name).write_text(content)
+    assert main(words(folder, 80)) == 2
+    assert message in capsys.readouterr().err and (folder / name).read_text() == content

@@ -2,11 +2,10 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-import cattrs
 import numpy as np
 import pandas as pd
 
@@ -16,7 +15,6 @@ from activations_jax.study import storage
 RECORD, CANDIDATES, RUNS = FILES = "search.json", "search.csv", "search_runs.csv"
 FORMAT_VERSION = 1
 RUN_KEY = ["formula", "round", "learning_rate", "seed", "epochs"]
-_CONVERTER = cattrs.Converter(detailed_validation=False)
 
 
 @dataclass(frozen=True)
@@ -53,13 +51,7 @@ class SearchRecord:
     def read(cls, workdir: Path) -> "SearchRecord | None":
         if not (workdir / RECORD).is_file():
             return None
-        try:
-            saved = json.loads((workdir / RECORD).read_text(encoding="utf-8"))
-            if saved["format_version"] <= FORMAT_VERSION:
-                return _CONVERTER.structure(saved, cls)
-        except (AttributeError, LookupError, TypeError, ValueError) as error:
-            raise UsageError(f"{workdir / RECORD} is damaged: {error!r}. Restore it from a copy.") from error
-        raise UsageError(f"{workdir} is from a later version of activations_jax. Upgrade activations_jax.")
+        return storage.read_record(workdir / RECORD, cls, FORMAT_VERSION, "Restore it from a copy.")
 
     def add(self, confirmation: Confirmation) -> None:
         """The same search again, perhaps resumed, is no further look at the test split."""
@@ -68,7 +60,7 @@ class SearchRecord:
         self.confirmations.append(confirmation)
 
     def write(self, workdir: Path) -> None:
-        storage.write_atomically(workdir / RECORD, json.dumps(_CONVERTER.unstructure(self)).encode())
+        storage.write_atomically(workdir / RECORD, json.dumps(asdict(self)).encode())
 
 
 class RunLog:
