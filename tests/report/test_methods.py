@@ -3,7 +3,9 @@ import pytest
 from activations_jax.report.comparison import conclude
 from activations_jax.report.methods import methods
 from activations_jax.study.config import resolve
+from activations_jax.study.record import Data
 from activations_jax.study.results import load_results, merge_by_setting
+from activations_jax.tasks import SPLITS, kind_of
 from tests.studies import FIXTURES
 from tests.work_folders import edit_info, write_folder
 
@@ -61,7 +63,9 @@ def test_an_older_folder_is_described_as_it_was_run():
 )
 def test_it_states_the_keys_that_applied_and_no_others(tmp_path, config, said, unsaid):
     settings = resolve(config | {"train": config["train"] | {"epochs": 1}})
-    write_folder(tmp_path, {"relu": 1.0}, seeds=[3], config=settings, **SMALL)
+    sizes, idle_keys = dict.fromkeys(SPLITS, 400), kind_of(settings.data.name).idle_keys
+    data = Data("made_up", "abc", sizes, (), {}, (8,), 10, idle_keys=idle_keys)
+    write_folder(tmp_path, {"relu": 1.0}, seeds=[3], config=settings, data=data, **SMALL)
     text = methods(conclude(load_results(tmp_path)))
     assert not lacking(text, *said.split("|"), "1 seed (3)", "no interval and no test")
     assert lacking(text, *unsaid.split("|"), "Holm") == [*unsaid.split("|"), "Holm"]
