@@ -75,15 +75,18 @@ def make_plan(settings: Settings) -> Plan:
         raise next(iter(failures.values()))
     for label, failure in failures.items():
         logging.getLogger(__name__).warning("%s is left out. %s", label, failure)
-    if len(candidates) > 1 and not all(
-        each.activation in each.learner.initializer.wiring.activations for each in candidates.values()
-    ):
+    for each in candidates.values() if len(candidates) > 1 else ():
+        require_studied(each.activation, each.learner.initializer, "compare")
+    return Plan(asked, settings, task, candidates, {label: str(error) for label, error in failures.items()})
+
+
+def require_studied(activation: Activation, initializer: Initializer, purpose: str) -> None:
+    if activation not in initializer.wiring.activations:
         raise UsageError(
-            "No layer of the model uses the activation under study, so there is nothing to compare. Put "
+            f"No layer of the model uses the activation under study, so there is nothing to {purpose}. Put "
             f"'{STUDIED}' in model.dense_activation or model.conv_activation, or call activation() in your "
             "own model."
         )
-    return Plan(asked, settings, task, candidates, {label: str(error) for label, error in failures.items()})
 
 
 def with_activations(settings: Settings) -> Settings:

@@ -67,9 +67,8 @@ class Layout:
         """For each of this host's devices, its own runs of those along `axis`."""
         if self.splits_batch:
             return [x] * self.local_devices
-        return np.split(x, self.devices, axis)[jax.process_index() * self.local_devices :][
-            : self.local_devices
-        ]
+        first = jax.process_index() * self.local_devices
+        return np.split(x, self.devices, axis)[first : first + self.local_devices]
 
     def spread(self, tree: Any) -> Any:
         """Give each device its runs, from arrays with a leading axis over the whole group."""

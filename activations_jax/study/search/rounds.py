@@ -58,9 +58,8 @@ def expected_epochs(plan: Plan, candidates: int) -> int:
     (first, second, third), epochs = round_sizes(candidates), plan.settings.train.epochs
     rates = len(plan.settings.optimizer.learning_rates)
     pilots = min(PILOTS, first) * (rates - 1)
-    return (first + pilots) * math.ceil(epochs / SHORT) + (
-        second + third * 2 * (3 if rates > 1 else 1)
-    ) * epochs
+    whole_runs = second + third * 2 * (3 if rates > 1 else 1)
+    return (first + pilots) * math.ceil(epochs / SHORT) + whole_runs * epochs
 
 
 class Rounds:

@@ -10,12 +10,11 @@ import numpy as np
 from flax.traverse_util import flatten_dict, unflatten_dict
 
 from activations_jax.analysis.likeness import NORMAL_POINTS, size
-from activations_jax.errors import UsageError
 from activations_jax.functions.formulas.interpreter import INTERPRETED, encode, running, unary
 from activations_jax.functions.formulas.tree import X
-from activations_jax.models.build import STUDIED, build_model
+from activations_jax.models.build import build_model
 from activations_jax.models.initializers import Initializer, Variables
-from activations_jax.study.plan import Plan
+from activations_jax.study.plan import Plan, require_studied
 from activations_jax.study.search.sieve import Contender, sampled
 from activations_jax.training.capacity import MOST_RUNS, measure_capacity
 from activations_jax.training.devices import Layout
@@ -47,12 +46,7 @@ class Screen:
         settings, task = plan.settings, plan.task
         model = WithFormula(build_model(settings.model, INTERPRETED, task.one_input.shape[1:], task.outputs))
         initializer = Initializer(model, task.one_input, settings.model.init)
-        if INTERPRETED not in initializer.wiring.activations:
-            raise UsageError(
-                "No layer of the model uses the activation under study, so there is nothing to search for. "
-                f"Put '{STUDIED}' in model.dense_activation or model.conv_activation, or call activation() "
-                "in your own model."
-            )
+        require_studied(INTERPRETED, initializer, "search for")
         recipe = dataclasses.replace(settings.train, diagnostics=False, select="last")
         learner = Learner(model, initializer, task, settings.optimizer, recipe, GlobalBatch())
         capacity = measure_capacity(model, task, initializer.shapes, MOST_RUNS * jax.device_count())
