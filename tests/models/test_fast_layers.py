@@ -22,9 +22,10 @@ def normal(*shape, seed=0):
     return np.random.default_rng(seed).standard_normal(shape, np.float32)
 
 
-def value_and_gradients(function, *arguments, dtype=jnp.float32):
+def value_and_gradients(function, *arguments, dtype=jnp.float32, returns=None):
     def both(*arguments):
         y, pull_back = jax.vjp(function, *(each.astype(dtype) for each in arguments))
+        assert y.dtype == (returns or dtype)
         return y, *pull_back(jnp.asarray(normal(*y.shape, seed=1), jnp.bfloat16).astype(y.dtype))
 
     return [np.asarray(each, float) for each in jax.tree.leaves(jax.jit(both)(*arguments))]
@@ -97,9 +98,8 @@ def test_convolution_in_bfloat16(height, width, channels, size, stride):
         for function in (convolution.convolve, stock_convolution)
     )
     exact = value_and_gradients(stock, *arguments)
-    our_error, stock_error = (
-        errors(value_and_gradients(each, *arguments, dtype=jnp.bfloat16), exact) for each in (ours, stock)
-    )
+    our_error = errors(value_and_gradients(ours, *arguments, dtype=jnp.bfloat16, returns=jnp.float32), exact)
+    stock_error = errors(value_and_gradients(stock, *arguments, dtype=jnp.bfloat16), exact)
     assert (our_error <= 2 * stock_error).all()
 
 
