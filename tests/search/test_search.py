@@ -180,3 +180,10 @@ def test_a_damaged_file_is_named_and_kept(found, tmp_path, capsys, name, content
     (folder / name).write_text(content)
     assert main(words(folder, 80)) == 2
     assert message in capsys.readouterr().err and (folder / name).read_text() == content
+
+
+@pytest.mark.parametrize("name", ["search.csv", "finalists.md", "finalists.tex"])
+def test_a_users_file_is_not_replaced(tmp_path, capsys, name):
+    (tmp_path / name).write_text("mine")
+    assert main(words(tmp_path, 10)) == 2
+    assert name in capsys.readouterr().err and (tmp_path / name).read_text() == "mine"

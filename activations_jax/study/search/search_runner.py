@@ -24,6 +24,7 @@ from activations_jax.study.search.search_folder import CANDIDATES, FILES, RunLog
 from activations_jax.study.workfolder import locked
 
 MOST_CANDIDATES = 200_000
+REPORT_FILES = "finalists.md", "finalists.tex"  # besides those of any study
 
 
 class SearchRunner:
@@ -63,7 +64,7 @@ class SearchRunner:
         """Refuse a folder that the search or its study could not continue, before either starts."""
         folder_for(self.plan, describe_study(self.plan), self.workdir)
         if not (record := SearchRecord.read(self.workdir)):
-            if foreign := [name for name in FILES if (self.workdir / name).exists()]:
+            if foreign := [name for name in (*FILES, *REPORT_FILES) if (self.workdir / name).exists()]:
                 raise UsageError(
                     f"{self.workdir} has a {foreign[0]} that a search would replace. Give another --workdir."
                 )
