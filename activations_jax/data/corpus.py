@@ -14,7 +14,7 @@ import numpy as np
 from activations_jax.data.data_settings import DataSettings
 from activations_jax.data.file_bytes import content_of
 from activations_jax.data.names import listed, visible
-from activations_jax.data.published.download import download, tfds_folder
+from activations_jax.data.published.download import download, download_folder
 from activations_jax.data.rows import pieces
 from activations_jax.errors import UsageError
 
@@ -44,19 +44,9 @@ class Corpus:
 
 
 def read_corpus(settings: DataSettings) -> Corpus:
-    path = Path(settings.path_text).expanduser()
     if not settings.path_text and settings.name == "text":
         raise UsageError("data.name=text needs data.path: a text file, a folder of them, or token ids.")
-    if not settings.path_text:
-        path = tfds_folder() / "activations_jax" / "shakespeare" / "input.txt"
-        if not path.exists():
-            download("tiny_shakespeare", path.parent)
-    if not path.exists():
-        raise UsageError(f"data.path is {path}, which does not exist.")
-    if settings.name == "shakespeare" and path.is_dir():
-        # One folder may hold this beside the published images, as a suite's data.path does.
-        places = path / "input.txt", path / "shakespeare" / "input.txt"
-        path = next(filter(Path.exists, places), places[0])
+    path = settings.existing_path() if settings.name == "text" else _find_shakespeare(settings)
     try:
         corpus = _of_ids(path) if path.suffix.lower() in _IDS else _of_characters(path)
     except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
@@ -73,6 +63,24 @@ def read_corpus(settings: DataSettings) -> Corpus:
 def tidied(text: str) -> str:
     """The same whichever system wrote its line ends and accents."""
     return unicodedata.normalize("NFC", text.replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def _find_shakespeare(settings: DataSettings) -> Path:
+    if not settings.path_text:
+        path = download_folder("shakespeare") / "input.txt"
+        if not path.exists():
+            download("tiny_shakespeare", path.parent)
+        return path
+    if not (path := settings.existing_path()).is_dir():
+        return path
+    # One folder may hold this beside the published images, as a suite's data.path does.
+    for place in (path / "input.txt", path / "shakespeare" / "input.txt"):
+        if place.exists():
+            return place
+    raise UsageError(
+        f"{path} has neither input.txt nor shakespeare/input.txt. "
+        "Put Tiny Shakespeare there, or leave data.path empty to download it."
+    )
 
 
 def _of_characters(path: Path) -> Corpus:

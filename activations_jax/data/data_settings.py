@@ -1,6 +1,7 @@
 """The `data.*` config keys as typed, checked arguments."""
 
 import dataclasses
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -56,6 +57,11 @@ class DataSettings:
     @property
     def path_text(self) -> str:
         return "DataFrame" if isinstance(self.path, pd.DataFrame) else str(self.path)
+
+    def existing_path(self) -> Path:
+        if not (path := Path(self.path_text).expanduser()).exists():
+            raise UsageError(f"data.path is {path}, which does not exist.")
+        return path
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, DataSettings) and self._comparable() == other._comparable()

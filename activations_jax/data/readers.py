@@ -9,7 +9,7 @@ from activations_jax.data.arrays import holds_arrays, read_arrays
 from activations_jax.data.data_settings import PUBLISHED, DataSettings
 from activations_jax.data.images.class_folders import read_folder
 from activations_jax.data.names import visible
-from activations_jax.data.published.download import download, tfds_folder
+from activations_jax.data.published.download import download, download_folder
 from activations_jax.data.published.embedded import read_digits, read_photograph
 from activations_jax.data.published.mnist_cifar import MissingFiles, read_published
 from activations_jax.data.published.tfds_sets import read_prepared
@@ -37,9 +37,7 @@ def read(settings: DataSettings) -> Source:
         raise UsageError("data.name=file needs data.path: a table, arrays, or a folder.")
     if not settings.path:
         return _read_downloaded(name)
-    path = Path(settings.path).expanduser()
-    if not path.exists():
-        raise UsageError(f"data.path is {path}, which does not exist.")
+    path = settings.existing_path()
     try:
         if name == "file":
             return _read_own(path, settings)
@@ -51,7 +49,7 @@ def read(settings: DataSettings) -> Source:
 
 
 def _read_downloaded(name: str) -> Source:
-    folder = tfds_folder() / "activations_jax" / name
+    folder = download_folder(name)
     try:
         return read_published(name, folder)  # without importing TFDS, which takes seconds
     except MissingFiles:

@@ -90,6 +90,11 @@ def test_another_text_is_not_called_shakespeare(tmp_path):
     assert read.name == "mine.txt" and "not the published" in read.notes[0]
 
 
+def test_a_folder_without_shakespeare_is_told_what_it_lacks(tmp_path):
+    with pytest.raises(aj.UsageError, match=r"has neither input\.txt nor shakespeare/input\.txt"):
+        task(tmp_path, name="shakespeare")
+
+
 @pytest.mark.parametrize("name", ["ids.npy", "ids.bin"])
 def test_each_held_out_token_is_predicted_once_and_none_is_trained_on(tmp_path, name):
     text = task(saved(tmp_path / name, np.arange(2003, dtype=np.uint16)))

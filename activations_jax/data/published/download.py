@@ -22,6 +22,10 @@ def tfds_folder() -> Path:
     return Path(os.environ.get("TFDS_DATA_DIR") or "~/tensorflow_datasets").expanduser()
 
 
+def download_folder(name: str) -> Path:
+    return tfds_folder() / "activations_jax" / name
+
+
 def published_files(name: str) -> dict[str, Any]:
     """Each file's address, with the size, SHA-256 and file name that TFDS has on record."""
     return import_tfds().builder_cls(name).url_infos
