@@ -87,6 +87,7 @@ def test_no_row_is_left_out_without_a_note(load_text, form, note):
 REFUSED = {
     r"T\.CSV, row 5: '4\.x' in column 'length' is not a number": with_cell(3, 0, "4.x"),
     "row 7: 'inf' in column 'income' is not a finite": "\n\n" + with_cell(3, 1, "inf"),
+    r"row 5: '\+-inf' in column 'income' is not a number": with_cell(3, 1, "+-inf"),
     "row 41 has 2 fields, and the header has 4": text()[:-16],
     "row 42 has 5 fields": text() + "1,2,Oslo,iris,3\n",
     "row 42 opens a quote": text() + '1,2,Oslo,"iris\n1,2,Oslo,iris\n',

@@ -10,6 +10,7 @@ from activations_jax.data.source import Kind
 
 MISSING = frozenset(("", "?", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "\\n"))
 MISSING_NUMBER = MISSING | {"none", "nat", "-", "--", "–", "—", "."}  # among categories, these are values
+_INFINITIES = frozenset(sign + word for sign in ("", "+", "-") for word in ("inf", "infinity"))
 # Currency and percent signs, spaces around them, and spaces or apostrophes between thousands.
 _DECORATION = re.compile(r"[$€£¥%]|(?<!\d)\s|\s(?!\d)|(?<=\d)[ '’](?=\d{3}\b)")
 _NUMBER = {
@@ -36,8 +37,8 @@ TIME_NAME = re.compile(
 
 def number(text: str, mark: str) -> float | None:
     """The value of `text` where `mark` is the decimal mark."""
-    if text.strip().lower().lstrip("+-") in ("inf", "infinity"):
-        return float(text)
+    if (word := text.strip().lower()) in _INFINITIES:
+        return float(word)
     bare = _DECORATION.sub("", unicodedata.normalize("NFKC", text)).replace("−", "-")
     if bare.startswith("(") and bare.endswith(")"):  # an accountant's minus
         bare = "-" + bare[1:-1]
@@ -89,9 +90,8 @@ def _dated(text: str, order: str) -> str | None:
         """As POSIX has it. pandas would count from today, and the data would change with the years."""
         return int(digits) + (0 if len(digits) == 4 else 2000 if int(digits) < 69 else 1900)
 
-    text = re.sub(
-        r" [A-Z]{1,2}[SDE]T\b", "", text.strip()
-    )  # pandas knows only the machine's own zone by name
+    # pandas knows only the machine's own zone by name.
+    text = re.sub(r" [A-Z]{1,2}[SDE]T\b", "", text.strip())
     if match := _YEAR_LAST.match(text):
         day, month = (match[1], match[3]) if order == "day first" else (match[3], match[1])
         return f"{year(match[4])}-{month:0>2}-{day:0>2}{text[match.end() :]}"
