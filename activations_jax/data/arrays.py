@@ -33,9 +33,8 @@ def holds_arrays(path: Path) -> bool:
     """An .npz, a .npy, or a folder whose .npy files are its inputs and labels, or all that it has."""
     if path.is_dir():
         names = list(_npy_files(path))
-        return {"x", "y"} <= {role for (_, role), _ in _named_parts(names)} or 0 < len(names) == len(
-            visible(path)
-        )
+        roles = {role for (_, role), _ in _named_parts(names)}
+        return roles == {"x", "y"} or 0 < len(names) == len(visible(path))
     return path.suffix.lower() in (".npz", ".npy")
 
 

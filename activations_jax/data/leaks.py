@@ -122,9 +122,8 @@ def _repeats_are_the_data(inputs: np.ndarray, columns: Examples, targets: Target
         return False
 
     def are_few_ways(rows: np.ndarray) -> bool:
-        return math.prod(len(np.unique(each)) for each in columns[rows].reshape(len(rows), -1).T) <= len(
-            inputs
-        )
+        ways = math.prod(len(np.unique(each)) for each in columns[rows].reshape(len(rows), -1).T)
+        return ways <= len(inputs)
 
     firsts = np.unique(inputs, return_index=True)[1]
     # A few examples mostly settle it, and then no more of a large file are read.

@@ -28,12 +28,13 @@ def candidates(name: str, wanted: tuple[str, ...], path: Path) -> Iterator[dict[
     if _plain(path.name) in wanted:  # one of the files stands for its folder
         path = path.parent
     archives = [path] if path.is_file() else []
+    ending = name[-5:]  # in the archive's name, however that spells Fashion-MNIST or CIFAR-10
     for entries in _levels(path):
         folders: dict[Path, dict[str, Path]] = {}
         for entry in entries:
             if _plain(entry.name) in wanted and entry.is_file():
                 folders.setdefault(entry.parent, {}).setdefault(_plain(entry.name), entry)
-            elif entry.name.lower().endswith(_ARCHIVES) and name[-5:] in entry.name.lower().replace("-", ""):
+            elif entry.name.lower().endswith(_ARCHIVES) and ending in entry.name.lower().replace("-", ""):
                 archives.append(entry)
         for paths in folders.values():
             yield {key: File(file, file.read_bytes()) for key, file in paths.items()}

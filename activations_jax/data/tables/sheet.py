@@ -194,9 +194,8 @@ def _is_header(first: Row, below: list[Row], wanted: set[str], where: str) -> bo
 def _has_row_names(header: Row, below: list[Row], separator: str) -> bool:
     """R starts each row with its name, which is unique, and gives that column no header."""
     names = [row[0] for row in below if len(row) > len(header)]
-    if len(set(names)) < len(below) or 2 * sum(len(_trimmed(row)) > len(header) for row in below) <= len(
-        below
-    ):
+    longer = sum(len(_trimmed(row)) > len(header) for row in below)
+    if len(set(names)) < len(below) or 2 * longer <= len(below):
         return False
     # Otherwise it is a measurement whose name is missing, or one that was cut at its decimal comma.
     return names[0] in ("0", "1") or not is_value(names[0]) or (names[0].isdecimal() and separator != ",")
