@@ -45,7 +45,7 @@ def in_blocks(function: Callable[[np.ndarray], Any], x: np.ndarray, block: int) 
 
 def vector_shape(activation: Activation, size: int) -> tuple[int, ...]:
     """The shape of one vector along the axis that a function works over."""
-    axis = (dict(activation.definition.options) | dict(activation.settings)).get("axis")
+    axis = activation.options.get("axis")
     axis = axis if isinstance(axis, int) else -1
     shape = [1] * max(2, axis + 1, -axis)
     shape[axis] = size

@@ -13,7 +13,7 @@ from activations_jax.functions import Activation, Learn, glu
 from activations_jax.functions.catalogue.gated_units import Gated
 from activations_jax.functions.formulas.shortcuts import FOR_SLOPES, with_shortcuts
 from activations_jax.functions.formulas.tree import Node, X, leaf, parts, transform
-from activations_jax.functions.formulas.unfolding import axis_of, elementwise_part, tree_of
+from activations_jax.functions.formulas.unfolding import elementwise_part, tree_of
 from activations_jax.functions.parameters import spell
 
 _WIDTH = 100
@@ -44,7 +44,7 @@ def _tree_for_torch(activation: Activation) -> tuple[Node, list[str]]:
             f"{activation.spec} cannot be exported to PyTorch: it mixes the elements along an axis. Of such "
             "functions, only the gated units, and softmax or log_softmax alone, can be."
         )
-    if _is_gated(activation) and axis_of(activation) != -1 and _sharings(activation) - {"layer"}:
+    if _is_gated(activation) and activation.options["axis"] != -1 and _sharings(activation) - {"layer"}:
         raise UsageError(
             f"{activation.spec} halves one axis and learns along another. Export it without axis=, and give "
             "the module its dim."
@@ -80,7 +80,7 @@ def _constructor(activation: Activation) -> str:
     arguments, lines = ["self", "channels=None"], ["super().__init__()"]
     if _is_gated(activation) or _sharings(activation) - {"layer"}:
         # The defaults are those of nn.GLU and nn.PReLU.
-        arguments.append(f"dim={axis_of(activation) if _is_gated(activation) else 1}")
+        arguments.append(f"dim={activation.options['axis'] if _is_gated(activation) else 1}")
         lines.append("self.dim = dim")
     if "element" in _sharings(activation):
         arguments.append("shape=None")

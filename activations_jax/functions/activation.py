@@ -101,6 +101,12 @@ class Activation:
         }
 
     @property
+    def options(self) -> Mapping[str, Any]:
+        """The current values of the arguments that have no gradient, such as an axis."""
+        settings = dict(self.settings)
+        return {name: settings.get(name, default) for name, default in self.definition.options}
+
+    @property
     def learned(self) -> Mapping[str, Learn]:
         return {name: value for name, value in self.parameters.items() if isinstance(value, Learn)}
 

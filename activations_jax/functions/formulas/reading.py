@@ -77,9 +77,8 @@ class Reader:
         }
         if "steepness" in values:
             argument = apply("multiply", values.pop("steepness"), argument)
-        settings = dict(activation.definition.options + activation.settings)
-        for name, _ in activation.definition.options:
-            values[name] = next(self._keys) if name == "key" else leaf(settings[name])
+        for name, value in activation.options.items():
+            values[name] = next(self._keys) if name == "key" else leaf(value)
         return apply(of_entry(activation.definition), argument, *values.values())
 
     def _term(self, node: ast.expr) -> Node:

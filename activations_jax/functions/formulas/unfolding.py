@@ -26,8 +26,7 @@ def tree_of(activation: Activation) -> Node:
     x = apply("multiply", values.pop("steepness"), X) if "steepness" in values else X
     if isinstance(definition, Formula):
         return transform(definition.tree, values=values | {"x": x})
-    options = dict(definition.options + activation.settings)
-    others = (leaf(name if name == "key" else options[name]) for name, _ in definition.options)
+    others = (leaf(name if name == "key" else value) for name, value in activation.options.items())
     return apply(of_entry(definition), x, *values.values(), *others)
 
 
@@ -39,7 +38,3 @@ def elementwise_part(activation: Activation) -> Activation:
         if isinstance(definition, Gated)
         else activation
     )
-
-
-def axis_of(activation: Activation) -> int:
-    return dict(activation.definition.options + activation.settings)["axis"]
