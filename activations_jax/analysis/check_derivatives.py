@@ -54,7 +54,7 @@ def _in_x(subject: Subject, order: int, parameters: dict[str, float]) -> Fault |
     here = subject.exact(POINTS, parameters, second=order == 2)
     around = subject.exact(_neighbours(POINTS), parameters)[lower]
     wrong, estimate = _judge(here[name], POINTS, here[lower], around, subject.epsilon)
-    return _fault(subject, POINTS, wrong, name, here[name], estimate, parameters)
+    return _fault(subject, wrong, name, here[name], estimate, parameters)
 
 
 def _in_parameter(subject: Subject, name: str, parameters: dict[str, float]) -> Fault | None:
@@ -70,7 +70,7 @@ def _in_parameter(subject: Subject, name: str, parameters: dict[str, float]) -> 
     wrong, estimate = _judge(
         claimed, np.full_like(POINTS, parameters[name]), here["value"], around, subject.epsilon
     )
-    return _fault(subject, POINTS, wrong, gradient_of(name), claimed, estimate, parameters)
+    return _fault(subject, wrong, gradient_of(name), claimed, estimate, parameters)
 
 
 def _summed_over_inputs(subject: Subject) -> Fault | None:
@@ -82,7 +82,7 @@ def _summed_over_inputs(subject: Subject) -> Fault | None:
     together = jax.jit(jax.grad(lambda p: subject.function(x, **p) @ weights))(parameters)
     for name, gradient in together.items():
         terms = singly[gradient_of(name)] * weights
-        if abs(float(gradient) - terms.sum()) > max(1e-6, 100 * subject.epsilon) * (1 + np.abs(terms).sum()):
+        if abs(float(gradient) - terms.sum()) > subject.tolerance * (1 + np.abs(terms).sum()):
             return Fault(
                 f"at x = {x.tolist()} with output gradients {weights.tolist()}, the {gradient_of(name)} is "
                 f"{float(gradient):g}, but the elements' own add up to {terms.sum():g}",
@@ -93,7 +93,6 @@ def _summed_over_inputs(subject: Subject) -> Fault | None:
 
 def _fault(
     subject: Subject,
-    t: np.ndarray,
     wrong: np.ndarray,
     name: str,
     claimed: np.ndarray,
@@ -105,7 +104,7 @@ def _fault(
     settings = "".join(f"with {key} = {value:g}, " for key, value in parameters.items())
     settings = settings.replace(", with ", " and ")
     return subject.fault(
-        t,
+        POINTS,
         wrong,
         lambda i: f"{settings}the {name} is {claimed[i]:g}, but finite differences give {estimate[i]:g}",
     )

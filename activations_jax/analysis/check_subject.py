@@ -100,3 +100,8 @@ class Subject:
         narrow = {" bf16": jnp.bfloat16, " f16": jnp.float16, " f32": jnp.float32}
         used = [dtype for name, dtype in narrow.items() if f"{name}[{_BLOCK}" in program.replace(":", " ")]
         return max(float(jnp.finfo(dtype).eps) for dtype in [jnp.float64, *used])
+
+    @property
+    def tolerance(self) -> float:
+        """How far two ways of computing the same result may differ."""
+        return max(1e-6, 100 * self.epsilon)

@@ -40,9 +40,8 @@ class Transforms:
         return fault and fault._replace(message=f"{fault.message}. {hint}")
 
     def pmap(self) -> Fault | None:
-        parallel = jax.pmap(
-            self._run, backend=analysis_devices()[0].platform
-        )  # pmap ignores the default device
+        # pmap ignores the default device.
+        parallel = jax.pmap(self._run, backend=analysis_devices()[0].platform)
         return self._compare(parallel(self.inputs), self._jitted, "under pmap", "without it")
 
     def forward_mode(self) -> Fault | None:
@@ -74,7 +73,7 @@ class Transforms:
         return self._each(jax.jit(self._run))
 
     def _compare(self, found: Results, expected: Results, here: str, there: str) -> Fault | None:
-        tolerance = max(1e-6, 100 * self.subject.epsilon)
+        tolerance = self.subject.tolerance
         for name in ("value", "derivative"):
             if name not in found:
                 continue

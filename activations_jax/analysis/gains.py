@@ -91,12 +91,12 @@ def own_output_scale(activation: Activation) -> float:
     return 1.0 if is_ordinary else 2.0 ** round(math.log2(size / _TYPICAL_SIZE))
 
 
-def gain(activation: Activation, width: int = WIDTH, q: float = 1.0) -> float:
+def gain(activation: Activation, q: float = 1.0) -> float:
     """1/√E[f(z)²], the scale of weights that keeps pre-activations at unit variance.
 
-    `width` matters only to a function over an axis. `q` is the variance of z.
+    `q` is the variance of z.
     """
-    square = moments(activation, q, width).square
+    square = moments(activation, q).square
     if not square > 0:
         cause = "is zero" if square == 0 else "has no finite mean square"
         raise UsageError(
@@ -107,7 +107,7 @@ def gain(activation: Activation, width: int = WIDTH, q: float = 1.0) -> float:
 
 
 @remembered
-def critical_point(activation: Activation, width: int = WIDTH) -> CriticalPoint:
+def critical_point(activation: Activation) -> CriticalPoint:
     """The edge of chaos at q* = 1, or else at the nearest q* from 1/128 to 128 where there is one.
 
     Sigmoid has none below q* = 45.6, as its bias variance would be negative. A function with none at all
@@ -115,10 +115,10 @@ def critical_point(activation: Activation, width: int = WIDTH) -> CriticalPoint:
     These variances are in units of the square of the function's `own_scale`.
     """
     unit = own_scale(activation) ** 2
-    matched = unit * gain(activation, width, unit) ** 2
+    matched = unit * gain(activation, unit) ** 2
 
     def edge(q: float) -> CriticalPoint | None:
-        at_q = moments(activation, q, width)
+        at_q = moments(activation, q)
         if not at_q.slope_square > _TOLERANCE**2:
             return None
         weights = 1 / at_q.slope_square
@@ -139,7 +139,7 @@ def critical_point(activation: Activation, width: int = WIDTH) -> CriticalPoint:
                 else:
                     infeasible = middle
             return point
-    at_unit = moments(activation, unit, width)
+    at_unit = moments(activation, unit)
     return CriticalPoint(matched, 0.0, unit, _stable(matched, at_unit), matched * at_unit.slope_square)
 
 
@@ -149,14 +149,14 @@ def _stable(weight_variance: float, at_fixed_point: Moments) -> bool:
 
 @remembered
 @np.errstate(all="ignore")
-def moments(activation: Activation, q: float = 1.0, width: int = WIDTH) -> Moments:
+def moments(activation: Activation, q: float = 1.0) -> Moments:
     """By quadrature for an element-wise function, and from normal vectors for one over an axis."""
     if activation.elementwise:
         value, slope = curve(activation, math.sqrt(q) * _NODES)
         square = _expectation(value**2)
         growth = _expectation(value**2 * _NODES**2) - square
         return Moments(_expectation(value), square, _expectation(slope**2), growth / (2 * q))
-    x = math.sqrt(q) * np.random.default_rng(0).standard_normal((2**18 // width + 1, width))
+    x = math.sqrt(q) * np.random.default_rng(0).standard_normal((2**18 // WIDTH + 1, WIDTH))
     value, gradient = value_and_gradient(activation, x)
     square = float(np.mean(value**2))
     wider = float(np.mean(value_and_gradient(activation, x * math.sqrt(1.001))[0] ** 2))

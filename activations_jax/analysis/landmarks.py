@@ -15,6 +15,7 @@ TAIL = np.geomspace(REACH, FARTHEST, 8001)[1:]
 EVERYWHERE = np.concatenate([-TAIL[::-1], CORE, TAIL])
 
 _MOST_CANDIDATES = 1024
+_ROUNDS = 10
 
 
 def peaks(scores: np.ndarray, above: float | np.ndarray = -np.inf) -> np.ndarray:
@@ -28,7 +29,7 @@ def peaks(scores: np.ndarray, above: float | np.ndarray = -np.inf) -> np.ndarray
     return np.sort(found[np.argsort(np.abs(CORE[found]), kind="stable")[:_MOST_CANDIDATES]])
 
 
-def zoom(score: Function, x: np.ndarray, rounds: int = 10) -> np.ndarray:
+def zoom(score: Function, x: np.ndarray) -> np.ndarray:
     """Climbs from each of `x` to the highest score within a few steps, on grids 8 times finer each round.
 
     `score` takes rows of evenly spaced points. Returns the places after each round.
@@ -37,7 +38,7 @@ def zoom(score: Function, x: np.ndarray, rounds: int = 10) -> np.ndarray:
     offsets = np.arange(-16, 17)
     nearest_first = np.argsort(np.abs(offsets), kind="stable")
     places = []
-    for level in range(1, rounds + 1):
+    for level in range(1, _ROUNDS + 1):
         rows = x[:, None] + offsets * STEP / 8**level
         scores = score(rows)[:, nearest_first]
         x = rows[np.arange(len(x)), nearest_first[np.where(np.isnan(scores), -np.inf, scores).argmax(axis=1)]]

@@ -84,9 +84,8 @@ def _forward_through_reverse(definition: Definition, x: Array, parameters: Param
 @_forward_through_reverse.defjvp
 def _jvp(definition: Definition, primals: tuple, tangents: tuple) -> tuple[Array, Array]:
     (x, parameters), (dx, changes) = primals, tangents
-    moving = [
-        name for name in parameters if jnp.issubdtype(parameters[name].dtype, jnp.floating)
-    ]  # not a key
+    # A key has no tangent.
+    moving = [name for name in parameters if jnp.issubdtype(parameters[name].dtype, jnp.floating)]
     dy = push_forward(
         lambda x, *values: definition.reverse(x, parameters | dict(zip(moving, values, strict=True))),
         (x, *map(parameters.get, moving)),

@@ -107,7 +107,7 @@ def _instruction(name: str, row: Array, jet: Jet, start: Jet, before: Jet) -> Je
     values = {"x": jet[0]}
     for order, (own, x, earlier) in enumerate(zip(jet, start, before, strict=True)):
         other = jnp.where(source == _FROM_STAGE, earlier, 0 if order else constant)
-        other, is_second = jnp.where(source == _FROM_X, x, other), (swapped > 0) & (name in BINARY)
+        other, is_second = jnp.where(source == _FROM_X, x, other), swapped > 0
         values[f"a{order}"] = jnp.where(is_second, other, own) if name in BINARY else own
         values[f"b{order}"] = jnp.where(is_second, own, other)
     known: dict[Node, Any] = {}
