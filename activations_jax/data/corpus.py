@@ -5,7 +5,6 @@ import hashlib
 import lzma
 import unicodedata
 import zlib
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,7 +12,7 @@ import numpy as np
 
 from activations_jax.data.data_settings import DataSettings
 from activations_jax.data.file_bytes import content_of
-from activations_jax.data.names import listed, visible
+from activations_jax.data.names import files_under, listed
 from activations_jax.data.published.download import download, download_folder
 from activations_jax.data.rows import pieces
 from activations_jax.errors import UsageError
@@ -88,7 +87,7 @@ def _of_characters(path: Path) -> Corpus:
 
     texts: dict[str, None] = {}
     remarks: dict[str, list[str]] = {}
-    for file in _files(path):
+    for file in filter(Path.is_file, files_under(path)):
         if file.suffix.lower() in _IDS:
             raise UsageError(f"{path} holds token ids, in {file.name}. Set data.path to one such file.")
         content = content_of(file, _MEMORY_PER_BYTE, "Give the text as token ids, in a .npy or .bin file.")
@@ -121,14 +120,6 @@ def _of_characters(path: Path) -> Corpus:
     return Corpus(
         path.resolve().name, tokens, len(characters), _checksum(tokens, characters), characters, notes
     )
-
-
-def _files(path: Path) -> Iterator[Path]:
-    if path.is_file():
-        yield path
-    elif path.is_dir():
-        for entry in visible(path):
-            yield from () if entry.is_symlink() and entry.is_dir() else _files(entry)
 
 
 def _of_ids(path: Path) -> Corpus:

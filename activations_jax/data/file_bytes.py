@@ -1,10 +1,11 @@
 """A file's bytes, unpacked if it is compressed, within what the memory can take."""
 
 import bz2
+import contextlib
 import gzip
 import lzma
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -14,6 +15,14 @@ from activations_jax.errors import UsageError
 File = Path | zipfile.Path
 
 COMPRESSED: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+
+
+@contextlib.contextmanager
+def reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UsageError(f"{error.filename or path} cannot be read: {error.strerror or error}.") from error
 
 
 def content_of(file: File, memory_per_byte: int, fix: str) -> bytes:

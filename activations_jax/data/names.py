@@ -27,6 +27,16 @@ def visible(folder: Path) -> list[Path]:
     return sorted((path for path in folder.iterdir() if is_visible(path.name)), key=lambda path: path.name)
 
 
+def files_under(path: Path, above: tuple[Path, ...] = ()) -> list[Path]:
+    """The visible ones at any depth. A link is followed, unless it leads back to a folder on the way."""
+    if not path.is_dir():
+        return [path]
+    real = path.resolve()
+    if any(each.is_relative_to(real) for each in above):
+        return []
+    return [file for entry in visible(path) for file in files_under(entry, (*above, real))]
+
+
 def split_named(name: str) -> str | None:
     """The split that a file or folder is named for, as wine_test, myTest and TRAINSET are."""
     words = re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower())

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from activations_jax.data.arrays import as_inputs, check_numbers
+from activations_jax.data.file_bytes import reading
 from activations_jax.data.images.class_folders import image_paths
 from activations_jax.data.images.decoding import ImageFile, read_images_as
 from activations_jax.data.tables.cells import parse
@@ -22,7 +23,11 @@ from activations_jax.errors import UsageError
 
 def encode_table(raw: Any, columns: tuple[Column, ...]) -> np.ndarray:
     names = [column.name for column in columns]
-    sheet = read_sheet(_existing(raw), names) if _is_path(raw) else _sheet_in_memory(raw, names)
+    if _is_path(raw):
+        with reading(raw):
+            sheet = read_sheet(_existing(raw), names)
+    else:
+        sheet = _sheet_in_memory(raw, names)
     if not sheet.has_header and len(sheet.cells) == len(names):  # the features alone, in training's order
         found = dict(zip(names, sheet.cells, strict=True))
     else:
@@ -40,7 +45,8 @@ def encode_array(raw: Any, shape: tuple[int, ...], byte_pixels: bool) -> np.ndar
             raise UsageError(
                 f"This model takes arrays of the shape {_batch(shape)} as in its data, not files."
             )
-        return _read_files([_existing(path) for path in paths], shape)
+        with reading(paths[0]):
+            return _read_files([_existing(path) for path in paths], shape)
 
     array = _as_batch(raw, shape)
     check_numbers(array, "inputs")

@@ -7,6 +7,7 @@ import pandas as pd
 
 from activations_jax.data.arrays import holds_arrays, read_arrays
 from activations_jax.data.data_settings import PUBLISHED, DataSettings
+from activations_jax.data.file_bytes import reading
 from activations_jax.data.images.class_folders import read_folder
 from activations_jax.data.names import visible
 from activations_jax.data.published.download import download, download_folder
@@ -38,14 +39,12 @@ def read(settings: DataSettings) -> Source:
     if not settings.path:
         return _read_downloaded(name)
     path = settings.existing_path()
-    try:
+    with reading(path):
         if name == "file":
             return _read_own(path, settings)
         if path.suffix.lower() == ".npz":  # as Keras keeps MNIST
             return dataclasses.replace(read_arrays(path), task="classification")
         return read_published(name, path)
-    except OSError as error:
-        raise UsageError(f"{error.filename or path} cannot be read: {error.strerror or error}.") from error
 
 
 def _read_downloaded(name: str) -> Source:

@@ -158,3 +158,13 @@ def test_copies_of_an_image_stay_in_one_split(tmp_path, load_file):
     data = load_file(write(tmp_path, GREY.repeat(3, axis=0)))
     train, validation, test = (set(map(bytes, s.inputs)) for s in (data.train, data.validation, data.test))
     assert len(train) + len(validation) + len(test) == 20
+
+
+def test_a_linked_folder_is_read_once_though_links_go_in_a_circle(tmp_path, load_file):
+    plain = load_file(write(tmp_path / "plain", GREY))
+    linked = write(tmp_path / "linked", GREY)
+    (linked / "bus").rename(tmp_path / "elsewhere")
+    (linked / "bus").symlink_to(tmp_path / "elsewhere")
+    (linked / "train" / "up").symlink_to(linked)
+    (tmp_path / "elsewhere" / "itself").symlink_to(tmp_path / "elsewhere")
+    assert load_file(linked).checksum == plain.checksum

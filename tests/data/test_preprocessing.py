@@ -95,3 +95,11 @@ def test_encode_takes_arrays_as_users_lay_them_out(images, load_file):
 def test_encode_refuses(images, load_file, raw, message):
     with pytest.raises(UsageError, match=message):
         load_file(images).preprocessing.encode(raw)
+
+
+def test_new_inputs_that_cannot_be_read_are_refused_by_name(tmp_path, load_file):
+    rows = "".join(f"{i / 7},{'ab'[i % 2]}\n" for i in range(40))
+    (tmp_path / "old.csv").write_text(f"x,label\n{rows}", encoding="utf-8")
+    (tmp_path / "new.csv.bz2").write_bytes(b"x\n0.5\n")
+    with pytest.raises(UsageError, match=r"new\.csv\.bz2"):
+        load_file(tmp_path / "old.csv").preprocessing.encode(tmp_path / "new.csv.bz2")

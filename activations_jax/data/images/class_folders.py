@@ -6,7 +6,7 @@ import numpy as np
 
 from activations_jax.data.data_settings import DataSettings
 from activations_jax.data.images.decoding import SUFFIXES, ImageFile, read_images
-from activations_jax.data.names import class_order, listed, split_named, visible
+from activations_jax.data.names import class_order, files_under, listed, split_named, visible
 from activations_jax.data.source import Source, consecutive
 from activations_jax.errors import UsageError
 
@@ -32,7 +32,7 @@ def read_folder(root: Path, settings: DataSettings) -> Source:
     files = [ImageFile(str(path), path) for path in paths]
     images, notes = read_images(files, settings.image_size, root, paths)
     used = set(paths)
-    if skipped := [path.relative_to(root).as_posix() for path in _files(root) if path not in used]:
+    if skipped := [path.relative_to(root).as_posix() for path in files_under(root) if path not in used]:
         notes.append(f"These files are not images in a class folder, and were left out: {listed(skipped)}.")
     splits_rows = consecutive(sizes)
     return Source(
@@ -48,7 +48,7 @@ def read_folder(root: Path, settings: DataSettings) -> Source:
 
 def image_paths(folder: Path) -> list[Path]:
     """The images at any depth under `folder`, in order of their names."""
-    return [path for path in _files(folder) if path.suffix.lower() in SUFFIXES]
+    return [path for path in files_under(folder) if path.suffix.lower() in SUFFIXES]
 
 
 def _split_folders(root: Path) -> dict[str, Path]:
@@ -87,7 +87,3 @@ def _unwrapped(folder: Path) -> Path:
 
 def _subfolders(folder: Path) -> list[Path]:
     return [path for path in visible(folder) if path.is_dir()]
-
-
-def _files(folder: Path) -> list[Path]:
-    return [file for path in visible(folder) for file in (_files(path) if path.is_dir() else [path])]

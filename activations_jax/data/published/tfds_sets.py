@@ -73,7 +73,7 @@ def read_prepared(settings: DataSettings) -> Source:
 
     folder = Path(builder.data_dir)
     images, notes = read_images(files, settings.image_size, folder, visible(folder))
-    if unused := [name for name in info.splits if SPLIT_NAMES.get(name) not in sizes]:
+    if unused := [name for name in info.splits if name not in map(names.get, sizes)]:
         notes.append(f"These splits are not used: {listed(unused)}.")
     notes.insert(0, f"The data is {info.full_name} from TensorFlow Datasets.")
     splits = consecutive(sizes)
