@@ -10,7 +10,8 @@ import numpy as np
 
 from activations_jax.functions import Activation, relu
 from activations_jax.models.build import BUILT_IN, STUDIED, ModelSettings, Sizes, build_model, built_in_layers
-from activations_jax.models.initializers import Variables, seed_key
+from activations_jax.models.initializers import Variables
+from activations_jax.models.seeds import seed_key
 
 
 def count_parameters(variables: Variables) -> int:

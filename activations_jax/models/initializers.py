@@ -16,6 +16,7 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 from activations_jax.analysis.gains import critical_point, gain, own_output_scale, own_scale
 from activations_jax.functions import Activation, sine
 from activations_jax.models.activation_layer import LEARNED
+from activations_jax.models.seeds import seed_key
 from activations_jax.models.wiring import Path, Site, Wiring
 
 SCHEMES = ("lecun", "glorot", "he", "siren", "matched", "critical", "gpt")
@@ -168,22 +169,3 @@ class Initializer:
                     "bias": point.bias_variance / q,
                 }
         return {"kernel": 1 / fan_in}
-
-
-def seed_words(seed: int) -> np.ndarray:
-    """What a seed's key holds, as a checkpoint can keep it."""
-    return np.array([0, seed], np.uint32)
-
-
-def as_key(words: Any) -> jax.Array:
-    """Of one generator, so that JAX's choice of a default changes no result."""
-    return jax.random.wrap_key_data(words, impl="threefry2x32")
-
-
-def seed_key(seed: int) -> jax.Array:
-    return as_key(seed_words(seed))
-
-
-def fixed_streams() -> dict[str, Any]:
-    """Random numbers for a pass in training mode that trains nothing."""
-    return {"dropout": seed_key(0)}

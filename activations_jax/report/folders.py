@@ -10,6 +10,7 @@ from activations_jax.report.document import Document
 from activations_jax.report.report import build_report
 from activations_jax.report.suite_comparison import conclude_suite
 from activations_jax.report.suite_report import SuiteReport
+from activations_jax.study.folder_reader import holds_study
 from activations_jax.study.results import load_results
 from activations_jax.study.suite_folder import holds_suite, read_suite
 
@@ -28,9 +29,7 @@ def write_report(
     elif out is None:
         digest = hashlib.sha256(b"\0".join(sorted(map(os.fsencode, distinct)))).hexdigest()
         out = next(iter(distinct)).parent / f"report-{digest[:8]}"
-    elif (holds_suite(Path(out)) or (Path(out) / "study.json").exists()) and list(distinct) != [
-        Path(out).resolve()
-    ]:
+    elif (holds_suite(Path(out)) or holds_study(Path(out))) and list(distinct) != [Path(out).resolve()]:
         raise UsageError(
             f"{out} is a work folder, whose own report this would replace. Name another with --out."
         )

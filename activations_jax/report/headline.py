@@ -1,16 +1,12 @@
 """The answer in words, and what a reader must know beside it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from activations_jax.report.comparison import Comparison
-from activations_jax.report.numbers import gain_text, score_text
+from activations_jax.report.numbers import gain_text, listing, score_text
 from activations_jax.report.sensitivity import works_at_one_point
 from activations_jax.study.cautions import written
 from activations_jax.study.trials import best_activation, trials_in
-
-
-def listing(names: Sequence[str]) -> str:
-    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
 
 
 def headline(comparison: Comparison) -> str:

@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 
 from activations_jax.report.comparison import Comparison
-from activations_jax.report.headline import listing
-from activations_jax.report.numbers import counted, span
+from activations_jax.report.numbers import counted, listing, span
 from activations_jax.report.setting_words import (
     OPTIMISERS,
     data_sentences,

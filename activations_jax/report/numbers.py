@@ -1,4 +1,4 @@
-"""Numbers as text: accuracies in percent, other scores to four digits, and counts with their nouns."""
+"""Pieces of sentences: accuracies in percent, other scores to four digits, counts with their nouns, lists."""
 
 import math
 from collections.abc import Sequence
@@ -25,6 +25,14 @@ def score_text(value: float, metric: Metric) -> str:
 
 def gain_text(gain: float, metric: Metric) -> str:
     return f"{100 * gain:.2f} points" if metric.is_share else f"{gain:.3g} in {metric.title}"
+
+
+def with_unit(metric: Metric) -> str:
+    return metric.title + " (%)" * metric.is_share
+
+
+def listing(names: Sequence[str]) -> str:
+    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
 
 
 def counted(count: int, noun: str) -> str:

@@ -2,8 +2,7 @@
 
 from activations_jax.models.build import BUILT_IN, STUDIED, ModelSettings
 from activations_jax.report.comparison import Comparison
-from activations_jax.report.headline import listing
-from activations_jax.report.numbers import counted, span
+from activations_jax.report.numbers import counted, listing, span
 from activations_jax.study.record import Record
 
 _NORMALISED = {

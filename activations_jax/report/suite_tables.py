@@ -6,9 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from activations_jax.report.headline import listing
 from activations_jax.report.markup import Table
-from activations_jax.report.numbers import with_interval
+from activations_jax.report.numbers import listing, with_interval
 from activations_jax.report.suite_comparison import CANNOT_SERVE, COUNTED, NO_RUNS, SuiteComparison
 from activations_jax.tasks import Metric
 

@@ -5,9 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from activations_jax.report.comparison import Comparison
-from activations_jax.report.headline import listing
 from activations_jax.report.markup import Table
-from activations_jax.report.numbers import number, with_interval
+from activations_jax.report.numbers import listing, number, with_interval
 from activations_jax.study.cautions import written
 from activations_jax.study.identity import setting
 

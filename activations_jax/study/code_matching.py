@@ -10,7 +10,8 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 
 from activations_jax.functions import Activation
 from activations_jax.models.build import ModelName
-from activations_jax.models.initializers import Initializer, fixed_streams
+from activations_jax.models.initializers import Initializer
+from activations_jax.models.seeds import fixed_streams
 from activations_jax.study import fingerprints
 from activations_jax.study.identity import same_code
 from activations_jax.study.record import Fingerprint

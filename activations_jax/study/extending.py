@@ -7,16 +7,16 @@ from pathlib import Path
 from activations_jax.errors import UsageError
 from activations_jax.study import identity
 from activations_jax.study.code_matching import is_same_function, is_same_model
+from activations_jax.study.folder_reader import holds_study
 from activations_jax.study.plan import Plan
 from activations_jax.study.record import Record
-from activations_jax.study.workfolder import WRITTEN_HERE, WorkFolder
+from activations_jax.study.workfolder import WRITTEN_HERE, WorkFolder, require_none_of
 
 
 def folder_for(plan: Plan, record: Record, path: Path) -> WorkFolder:
     """The folder with the plan as its last request, if its runs are comparable. This writes nothing."""
-    if not (path / "study.json").exists():
-        if foreign := [found.name for name in WRITTEN_HERE for found in path.glob(name)]:
-            raise UsageError(f"{path} has a {foreign[0]} that a study would replace. Give another --workdir.")
+    if not holds_study(path):
+        require_none_of(WRITTEN_HERE, path, "study")
         return WorkFolder.empty(path, record)
     folder = WorkFolder.read(path)
     if not folder.is_begun:

@@ -16,7 +16,8 @@ import numpy as np
 from activations_jax.analysis.analysis_device import in_float64
 from activations_jax.functions import Activation, get
 from activations_jax.models.build import LayerMaker, ModelName, users_model
-from activations_jax.models.initializers import Variables, fixed_streams, seed_key
+from activations_jax.models.initializers import Variables
+from activations_jax.models.seeds import fixed_streams, seed_key
 from activations_jax.study.record import Fingerprint
 from activations_jax.tasks import Task
 

@@ -12,6 +12,12 @@ from activations_jax.study.migration import migrate
 from activations_jax.study.record import FORMAT_VERSION, Record
 from activations_jax.study.trials import KEY, rows_of, run_keys
 
+RECORD = "study.json"
+
+
+def holds_study(workdir: Path) -> bool:
+    return (workdir / RECORD).is_file()
+
 
 def read_checked(workdir: Path) -> tuple[Record, pd.DataFrame, pd.DataFrame]:
     """The content of study.json, runs.csv and history.csv, in the current format."""
@@ -21,7 +27,7 @@ def read_checked(workdir: Path) -> tuple[Record, pd.DataFrame, pd.DataFrame]:
         record = migrate(saved, runs)
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-        raise _damaged(workdir / "study.json", cause) from error
+        raise _damaged(workdir / RECORD, cause) from error
     metric = record.metric.name
     shared = list(dict.fromkeys(["epoch", "seconds", "validation_loss", f"validation_{metric}"]))
     runs = _checked(runs, ["status", *shared, f"test_{metric}"], record, runs_file)
@@ -33,8 +39,8 @@ def read_checked(workdir: Path) -> tuple[Record, pd.DataFrame, pd.DataFrame]:
 
 
 def _read_json(workdir: Path) -> dict[str, Any]:
-    path = workdir / "study.json"
-    if not path.is_file():
+    path = workdir / RECORD
+    if not holds_study(workdir):
         cause = "has no study.json" if workdir.is_dir() else "is not a folder"
         inside = sorted(str(found.parent) for found in workdir.glob("*/study.json"))
         hint = f"Did you mean {' or '.join(inside[:5])}?" if inside else "Give a study's work folder."

@@ -11,7 +11,7 @@ from flax.traverse_util import unflatten_dict
 from activations_jax.functions import get
 from activations_jax.models.activation_layer import LEARNED
 from activations_jax.models.build import BUILT_IN, STUDIED, build_model
-from activations_jax.models.initializers import seed_key
+from activations_jax.models.seeds import seed_key
 from activations_jax.models.wiring import Wiring
 from activations_jax.study.storage import array_names, read_arrays
 from activations_jax.study.trials import KEY, RunKey, run_keys

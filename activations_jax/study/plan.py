@@ -15,7 +15,8 @@ from activations_jax.errors import UsageError
 from activations_jax.functions import Activation, expand, get
 from activations_jax.models.build import BUILT_IN, STUDIED, Sizes, build_model, users_class
 from activations_jax.models.gated_sizes import matched_sizes
-from activations_jax.models.initializers import Initializer, fixed_streams
+from activations_jax.models.initializers import Initializer
+from activations_jax.models.seeds import fixed_streams
 from activations_jax.study.config import Settings, flat, resolve, without_idle_keys
 from activations_jax.study.fingerprints import fixed_arguments, takes_indices
 from activations_jax.study.tuning import runs_at_once

@@ -14,7 +14,7 @@ from activations_jax.study.cautions import Cautions, of_folder
 from activations_jax.study.learned_table import from_weights, learned_table
 from activations_jax.study.record import Entry, Record
 from activations_jax.study.storage import read_arrays
-from activations_jax.study.trials import KEY, RunKey, best_trial, keys_of, rows_of, run_keys
+from activations_jax.study.trials import KEY, RunKey, best_trial, joined, keys_of, rows_of, run_keys
 from activations_jax.study.workfolder import WorkFolder
 from activations_jax.tasks import Metric
 from activations_jax.training.learned_parameters import ARRAYS
@@ -151,10 +151,7 @@ def _merge(parts: list[Results]) -> Results:
         history.append(rows_of(part.history, new))
         for clause, specs in part.cautions.items():
             cautions[clause] = list(dict.fromkeys([*cautions.get(clause, []), *specs]))
-    all_runs, all_history = (
-        pd.concat([rows for rows in tables if len(rows)] or tables[:1], ignore_index=True)
-        for tables in (runs, history)
-    )
+    all_runs, all_history = joined(runs), joined(history)
 
     # Where two folders have a seed at different trials, validation decides between those.
     claims: dict[tuple[str, int], set[RunKey]] = {}

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from activations_jax.errors import UsageError
 from activations_jax.study.config import Settings
+from activations_jax.study.folder_reader import holds_study
 from activations_jax.study.identity import NOT_THE_SETTING, folder_name
 from activations_jax.study.results import Results, load_results
 from activations_jax.study.storage import read_record, write_atomically
 from activations_jax.study.variation import Values, as_asked
-from activations_jax.study.workfolder import WRITTEN_HERE
+from activations_jax.study.workfolder import WRITTEN_HERE, require_none_of
 
 FILE = "suite.json"
 FORMAT_VERSION = 1
@@ -62,7 +63,7 @@ def read_suite(workdir: Path) -> tuple[list[Member], list[str]]:
     record, members = read_record(workdir / FILE, SuiteRecord, FORMAT_VERSION, fix), []
     for name, values in record.settings.items():
         path = setting_folder(workdir, name)
-        members.append(Member(name, values, load_results(path) if (path / "study.json").exists() else None))
+        members.append(Member(name, values, load_results(path) if holds_study(path) else None))
     return members, record.activations
 
 
@@ -75,8 +76,6 @@ def setting_folder(workdir: Path, name: str) -> Path:
 def require_free(workdir: Path) -> None:
     if holds_suite(workdir):
         return
-    if (workdir / "study.json").exists():
+    if holds_study(workdir):
         raise UsageError(f"{workdir} holds one study, and this is a suite. Give another --workdir.")
-    patterns = (*WRITTEN_HERE, *(f"{stem}.*" for stem in REPORT_TABLES))
-    if foreign := [found.name for pattern in patterns for found in workdir.glob(pattern)]:
-        raise UsageError(f"{workdir} has a {foreign[0]} that a suite would replace. Give another --workdir.")
+    require_none_of((*WRITTEN_HERE, *(f"{stem}.*" for stem in REPORT_TABLES)), workdir, "suite")

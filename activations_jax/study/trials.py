@@ -44,6 +44,11 @@ def rows_of(table: pd.DataFrame, keys: Iterable[RunKey]) -> pd.DataFrame:
     return table[np.array(found, bool)].reset_index(drop=True)
 
 
+def joined(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Without the empty ones, whose columns have no types."""
+    return pd.concat([table for table in tables if len(table)] or tables[-1:], ignore_index=True)
+
+
 def trials_in(runs: pd.DataFrame) -> list[Trial]:
     """From the lowest rate up."""
     return sorted(set(map(Trial, runs["learning_rate"].tolist(), runs["init_scale"].tolist())))

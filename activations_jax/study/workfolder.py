@@ -19,9 +19,9 @@ from flax.traverse_util import flatten_dict
 
 from activations_jax.errors import UsageError
 from activations_jax.study import storage
-from activations_jax.study.folder_reader import read_checked
+from activations_jax.study.folder_reader import RECORD, read_checked
 from activations_jax.study.record import Record
-from activations_jax.study.trials import KEY, RunKey, rows_of, run_keys
+from activations_jax.study.trials import KEY, RunKey, joined, rows_of, run_keys
 from activations_jax.study.tuning import stopping_epoch
 from activations_jax.tasks import Task
 from activations_jax.training.devices import Layout
@@ -54,7 +54,7 @@ class WorkFolder:
 
     @property
     def history(self) -> pd.DataFrame:
-        self._history = [_joined(self._history)]
+        self._history = [joined(self._history)]
         return self._history[0]
 
     @property
@@ -107,9 +107,7 @@ class WorkFolder:
 
     def write_record(self) -> None:
         self.wait()  # so that the record never rests on runs that the disk lacks
-        storage.write_atomically(
-            self.path / "study.json", json.dumps(self.record.to_json(), indent=1).encode()
-        )
+        storage.write_atomically(self.path / RECORD, json.dumps(self.record.to_json(), indent=1).encode())
 
     def write_data(self, task: Task) -> None:
         """What a report needs of the task."""
@@ -130,7 +128,7 @@ class WorkFolder:
         curves = named.loc[named.index.repeat([len(each["epoch"]) for each in histories])].assign(
             **{name: np.concatenate([each[name] for each in histories]) for name in histories[0]}
         )
-        self.runs = _joined([self.runs, rows])
+        self.runs = joined([self.runs, rows])
         self._history.append(curves)
         if self._in_step:
             tables = curves.reindex(columns=self._history[0].columns), rows.reindex(columns=self.runs.columns)
@@ -191,6 +189,12 @@ class WorkFolder:
         return self.path / "checkpoints" / "unfinished"
 
 
+def require_none_of(patterns: Iterable[str], path: Path, writer: str) -> None:
+    """Refuse a folder in which a new study, suite or search would replace a file of the user's."""
+    if foreign := [found.name for pattern in patterns for found in path.glob(pattern)]:
+        raise UsageError(f"{path} has a {foreign[0]} that a {writer} would replace. Give another --workdir.")
+
+
 @contextlib.contextmanager
 def locked(path: Path) -> Iterator[None]:
     """The system releases the lock when its process dies, so a killed study leaves none behind.
@@ -214,10 +218,6 @@ def locked(path: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
-
-
-def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:
-    return pd.concat([table for table in tables if len(table)] or tables[-1:], ignore_index=True)
 
 
 def _digest(value: Any) -> str:

@@ -17,8 +17,9 @@ import numpy as np
 
 from activations_jax.data.memory_guard import total_memory
 from activations_jax.errors import UsageError
-from activations_jax.models.initializers import Variables, fixed_streams
+from activations_jax.models.initializers import Variables
 from activations_jax.models.layers.feature_maps import on_cpu
+from activations_jax.models.seeds import fixed_streams
 from activations_jax.tasks import Task
 from activations_jax.training.devices import Layout
 

@@ -19,7 +19,8 @@ from flax.traverse_util import flatten_dict
 from activations_jax.analysis.sampling import curve, remembered
 from activations_jax.functions import Activation
 from activations_jax.models.activation_layer import Layer, learned_values
-from activations_jax.models.initializers import Variables, fixed_streams
+from activations_jax.models.initializers import Variables
+from activations_jax.models.seeds import fixed_streams
 from activations_jax.training.step import Learner, apply, products_in
 
 MOST_EXAMPLES = 256

@@ -10,7 +10,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from activations_jax.models.initializers import Variables, seed_words
+from activations_jax.models.initializers import Variables
+from activations_jax.models.seeds import seed_words
 from activations_jax.tasks import Model, Scored, Task
 from activations_jax.training.capacity import Capacity, require_memory, tree_bytes
 from activations_jax.training.devices import Layout, scratch_bytes, stacked_shapes

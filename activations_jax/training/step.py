@@ -15,8 +15,9 @@ import jax.numpy as jnp
 import optax
 
 from activations_jax.models.activation_layer import LEARNED
-from activations_jax.models.initializers import Initializer, Variables, as_key
+from activations_jax.models.initializers import Initializer, Variables
 from activations_jax.models.layers.feature_maps import on_cpu
+from activations_jax.models.seeds import as_key
 from activations_jax.tasks import Model, Scored, Task, TrainSettings
 from activations_jax.tasks.recipe import PRECISIONS
 from activations_jax.training.global_batch import GlobalBatch, random_bits

@@ -15,6 +15,7 @@ from activations_jax.report.figures.panels import (
     GREY,
     Drawing,
     add_legend,
+    evenly_spread,
     grid,
     inches,
     label,
@@ -83,7 +84,7 @@ def draw_inputs(comparison: Comparison, names: list[str]) -> Drawing | None:
 
 def _layers_to_show(learnable: np.ndarray, count: int) -> list[int]:
     """Layers evenly spread from first to last, one of them learnable if any is."""
-    shown = np.unique(np.linspace(0, len(learnable) - 1, count).round().astype(int))
+    shown = evenly_spread(len(learnable), count)
     if learnable.any() and not learnable[shown].any():
         shown[len(shown) // 2] = learnable.argmax()
     return sorted(shown.tolist())

@@ -14,6 +14,7 @@ from activations_jax.report.figures.panels import (
     DASHES,
     Drawing,
     add_legend,
+    evenly_spread,
     grid,
     inches,
     label,
@@ -33,7 +34,7 @@ def draw_learned(comparison: Comparison) -> Drawing | None:
     if table.empty:
         return None
     layers = np.unique(table["layer"])
-    shown = layers[np.unique(np.linspace(0, len(layers) - 1, len(DASHES)).round().astype(int))]
+    shown = layers[evenly_spread(len(layers), len(DASHES))]
     shades = matplotlib.colormaps["viridis"](np.linspace(0, 0.8, len(shown)))
     lines = {
         layer: {"color": shade, "linestyle": dashes}

@@ -22,6 +22,7 @@ from activations_jax.report.figures.panels import (
     scale_for_scores,
     text_width,
 )
+from activations_jax.report.numbers import with_unit
 from activations_jax.report.style import colours
 from activations_jax.study.trials import is_at, rows_of, run_keys, trial_means
 from activations_jax.tasks.metrics import LOSS, Metric
@@ -134,7 +135,7 @@ def _draw_times(comparison: Comparison, panels: np.ndarray) -> None:
 
 
 def _validation_label(metric: Metric) -> str:
-    return f"validation {metric.title}" + " (%)" * metric.is_share
+    return f"validation {with_unit(metric)}"
 
 
 def _panels(comparison: Comparison, count: int) -> tuple[Figure, np.ndarray]:

@@ -186,6 +186,11 @@ def scale_for_scores(axes: Axes, which: Literal["x", "y"], values: ArrayLike, me
     axis.grid(True)
 
 
+def evenly_spread(total: int, most: int) -> np.ndarray:
+    """Up to `most` places among `total`, from the first to the last."""
+    return np.unique(np.linspace(0, total - 1, most).round().astype(int))
+
+
 def in_groups(names: Sequence[str], baseline: str) -> list[list[str]]:
     """The activations in groups small enough to share a panel, with the baseline in each."""
     others = [name for name in names if name != baseline]

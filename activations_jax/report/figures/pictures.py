@@ -6,8 +6,7 @@ import numpy as np
 
 from activations_jax.report.comparison import Comparison
 from activations_jax.report.figures.panels import Drawing, grid, label, only_first
-from activations_jax.report.headline import listing
-from activations_jax.report.numbers import score_text
+from activations_jax.report.numbers import listing, score_text
 from activations_jax.report.style import WIDTH
 from activations_jax.study.trials import KEY
 

@@ -18,6 +18,7 @@ from activations_jax.report.figures.panels import (
     plain_ticks,
     scale_for_scores,
 )
+from activations_jax.report.numbers import with_unit
 from activations_jax.report.style import STYLE, colours
 from activations_jax.study.search.search_folder import CURVE_POINTS, Finalist
 
@@ -52,7 +53,7 @@ def _course(candidates: pd.DataFrame, marked: Mapping[str, str], comparison: Com
     usual = scores[metric.direction * scores >= (metric.direction * scores).quantile(0.1)]
     scale_for_scores(axes, "y", [*usual, *scores[list(marked)]], metric)
     axes.locator_params(axis="x", integer=True, nbins=5)
-    name_axes(axes, "candidates trained", f"validation {metric.title}" + " %" * metric.is_share)
+    name_axes(axes, "candidates trained", f"validation {with_unit(metric)}")
     dotted = "each candidate" if stride == 1 else f"one candidate in {stride}"
     caption = (
         f"Scores after the first round's short runs: a grey dot for {dotted}, without the worst tenth, and "

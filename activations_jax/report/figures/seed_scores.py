@@ -15,6 +15,7 @@ from activations_jax.report.figures.panels import (
     room_for,
     scale_for_scores,
 )
+from activations_jax.report.numbers import with_unit
 from activations_jax.report.style import colours
 
 
@@ -41,7 +42,7 @@ def draw_seeds(comparison: Comparison) -> Drawing:
         _draw_row(axes, row, scores[name], diverged[name], means[row], palette[name])
     # An interval that a diverged run has stretched to zero would leave no room for a log scale.
     scale_for_scores(axes, "x", np.concatenate([*scores.values(), means[means > 0]]), metric)
-    name_axes(axes, f"test {metric.title}" + " (%)" * percent)
+    name_axes(axes, f"test {with_unit(metric)}")
 
     if paired:
         axes = panels[1, 0]

@@ -21,6 +21,7 @@ from activations_jax.report.figures.panels import (
     plain_ticks,
     scale_for_scores,
 )
+from activations_jax.report.numbers import with_unit
 from activations_jax.report.style import colours
 from activations_jax.report.trends import Panel, Trend
 
@@ -77,9 +78,7 @@ def _draw_panel(axes: Axes, panel: Panel, styles: dict[str, dict]) -> dict[str, 
     # An interval that a diverged run has stretched to zero would leave no room for a log scale.
     scale_for_scores(axes, "y", [value for value in shown if value], metric)
     _scale_numbers(axes, sorted({x for line in panel.lines.values() for x in line}))
-    name_axes(
-        axes, y=label(metric.title + " (%)" * metric.is_share, 1.2, 1), title=label(panel.title, 2.3, 1)
-    )
+    name_axes(axes, y=label(with_unit(metric), 1.2, 1), title=label(panel.title, 2.3, 1))
     return handles
 
 

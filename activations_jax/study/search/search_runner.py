@@ -21,7 +21,7 @@ from activations_jax.study.search.findings import candidates_table, confirmation
 from activations_jax.study.search.logged_scorer import LoggedScorer
 from activations_jax.study.search.rounds import Rounds, expected_epochs
 from activations_jax.study.search.search_folder import CANDIDATES, FILES, RunLog, SearchRecord
-from activations_jax.study.workfolder import locked
+from activations_jax.study.workfolder import locked, require_none_of
 
 MOST_CANDIDATES = 200_000
 REPORT_FILES = "finalists.md", "finalists.tex"  # besides those of any study
@@ -64,10 +64,7 @@ class SearchRunner:
         """Refuse a folder that the search or its study could not continue, before either starts."""
         folder_for(self.plan, describe_study(self.plan), self.workdir)
         if not (record := SearchRecord.read(self.workdir)):
-            if foreign := [name for name in (*FILES, *REPORT_FILES) if (self.workdir / name).exists()]:
-                raise UsageError(
-                    f"{self.workdir} has a {foreign[0]} that a search would replace. Give another --workdir."
-                )
+            require_none_of((*FILES, *REPORT_FILES), self.workdir, "search")
             record = SearchRecord(self.setting.to_json())
             record.write(self.workdir)
         earlier = migrate(record.setting, pd.DataFrame())
