@@ -22,7 +22,6 @@ FEW_IMAGES = COSTLY | {
     "train.epochs": 3,
     "train.batch_size": 64,
 }
-FEW_POINTS = {"train.epochs": 3, "train.steps_per_epoch": 600, "train.batch_size": 256}
 
 # Each setting is a bundled config, and the keys that differ from it.
 SHORT = {
@@ -36,8 +35,9 @@ SHORT = {
         | {"model.depth": 2, "data.validation_size": 16384, "train.epochs": 3, "train.steps_per_epoch": 220},
     ),
     "photograph": ("image_fit", {}),
-    "burgers": ("burgers", FEW_POINTS),
-    "helmholtz": ("helmholtz", FEW_POINTS),
+    # With half these points neither tanh nor GELU resolves the shock.
+    "burgers": ("burgers", {"train.epochs": 3, "train.steps_per_epoch": 2000, "train.batch_size": 512}),
+    "helmholtz": ("helmholtz", {"train.epochs": 3, "train.steps_per_epoch": 600}),
 }
 FULL = {
     "shallow_mlp": ("mnist_mlp", {"train.epochs": 30}),
