@@ -1,5 +1,17 @@
-"""A file for each topic: its `STUDIES`, and a `section` that reads their results as claims and tables."""
+"""A file for each topic: its `STUDIES`, and a `page_section` that reads their results as claims."""
 
-from experiments.claims import costs, gcu_gap, neuron, paper, per_element, primer, robustness, swish, tuned
+from experiments.claims import (
+    alone,
+    costs,
+    gcu_gap,
+    gpt,
+    leaderboard,
+    paper,
+    primer,
+    robustness,
+    swish,
+    tuned,
+)
 
-TOPICS = (paper, gcu_gap, tuned, neuron, swish, primer, robustness, costs, per_element)
+TOPICS = (leaderboard, tuned, paper, gcu_gap, swish, gpt, primer, robustness, costs, alone)
+STUDIES = {name: job for topic in TOPICS for name, job in topic.STUDIES.items()}

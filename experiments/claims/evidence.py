@@ -12,17 +12,18 @@ import activations_jax as aj
 RESULTS = Path(__file__).parents[1] / "results"
 
 
-def at_given_rates(base: str | None, keys: dict):
-    """The config of a study that tries its own rates, at its own start scale, and tunes no further."""
-    return aj.load_config(base, {"optimizer.tuning_trials": 0, "optimizer.tuning_seeds": 0} | keys)
-
-
 def info(study: str) -> dict:
     return json.loads((RESULTS / study / "study.json").read_text(encoding="utf-8"))
 
 
 def kept(study: str, stem: str = "runs") -> pd.DataFrame:
     return pd.read_csv(RESULTS / study / f"{stem}.csv")
+
+
+def summary(study: str, baseline: str) -> pd.DataFrame:
+    """The report's own table, for a job with `baselines`."""
+    table = kept(study, "summaries").fillna({"cautions": ""})
+    return table[table["against"] == baseline].set_index("activation")
 
 
 def runs(study: str) -> pd.DataFrame:
@@ -42,19 +43,20 @@ def gathered(sources: Mapping[str, tuple[str, str]]) -> pd.DataFrame:
 
 
 def versus(table: pd.DataFrame, baseline: str | None = None) -> pd.DataFrame:
-    """The table of summary.csv, by activation, and whether each best rate is `at_edge` of its grid."""
+    """The table of summary.csv, by activation."""
     baseline = baseline or table["activation"].iloc[0]
-    summary = aj.compare(table, baseline, scores=np.stack(table["right"])).set_index("activation")
-    rates, best = table.groupby("activation")["learning_rate"], summary["learning_rate"]
-    return summary.assign(at_edge=best.eq(rates.min()) != best.eq(rates.max()))
+    return aj.compare(table, baseline, scores=np.stack(table["right"])).set_index("activation")
 
 
-def at_best_rates(study: str, stem: str = "runs") -> pd.DataFrame:
-    table = kept(study, stem)
-    return table[table["learning_rate"] == table["activation"].map(versus(runs(study))["learning_rate"])]
+def minus(first: tuple[str, str], second: tuple[str, str]) -> pd.Series:
+    """The row of one (study, activation) against another."""
+    return versus(gathered({"first": first, "second": second}), "second").loc["first"]
 
 
-def gradients(study: str) -> pd.DataFrame:
-    """Before training, log₁₀ of the gradient's size: a row per activation and seed, a column per layer."""
-    start = at_best_rates(study, "diagnostics").query("epoch == 0")
-    return np.log10(start.pivot(index=["activation", "seed"], columns="layer", values="gradient"))
+def at_best_trials(study: str, stem: str = "runs") -> pd.DataFrame:
+    best = versus(runs(study)).reset_index()
+    return kept(study, stem).merge(best[["activation", "learning_rate", "init_scale"]])
+
+
+def cautions(*studies: str) -> str:
+    return "; ".join(clause for study in studies for clause in versus(runs(study))["cautions"])

@@ -1,21 +1,12 @@
 """How much of GCU's gap on CIFAR-10 survives a tuned rate and its own initialiser, and in which layers."""
 
-from experiments.claims.evidence import at_given_rates, gathered, versus
-from experiments.claims.wording import (
-    Claim,
-    Section,
-    comparison,
-    difference,
-    holds,
-    holds_if,
-    rate,
-    score,
-    smaller,
-)
-from experiments.markdown import table
+from experiments.claims.evidence import minus
+from experiments.claims.jobs import GIVEN_RATES, Job
+from experiments.claims.rule import Estimate, difference
+from experiments.claims.wording import Section, claim, section
 
 RATES = (0.001, 0.004, 0.016, 0.064, 0.256)
-TUNED = {"optimizer.learning_rates": RATES, "optimizer.tuning_seeds": 1, "published": ()}
+TUNED = {"optimizer.learning_rates": RATES, "optimizer.tuning_seeds": 1, "published": (), "notes": ""}
 ONLY_GCU = {"activations": "gcu", "model.init": "critical"}
 STEPS = {
     "rate": {"activations": "relu,gcu", "optimizer.learning_rates": RATES[1:-1]},
@@ -26,55 +17,28 @@ STEPS = {
     "dense": ONLY_GCU | {"model.conv_activation": "relu", "model.dense_activation": "studied"},
 }
 STUDIES = {
-    f"gcu_gap-{step}": at_given_rates("paper_cifar10:cpu", TUNED | {"notes": ""} | keys)
-    for step, keys in STEPS.items()
-}
-# For each step, where ReLU's runs are and where GCU's. `matched` and `critical` give ReLU the same weights.
-LADDER = {
-    "seeds": ("paper-cifar10", "paper-cifar10"),
-    "a tuned rate": ("gcu_gap-rate", "gcu_gap-rate"),
-    "that and `matched` weights": ("gcu_gap-critical", "gcu_gap-matched"),
-    "that and `critical` weights": ("gcu_gap-critical", "gcu_gap-critical"),
-}
-PLACES = {
-    "nowhere": ("gcu_gap-critical", "relu"),
-    "all five convolutions": ("gcu_gap-critical", "gcu"),
-    "the first convolution": ("gcu_gap-first", "gcu"),
-    "the last convolution": ("gcu_gap-last", "gcu"),
-    "the two dense layers": ("gcu_gap-dense", "gcu"),
+    f"gcu_gap-{step}": Job("paper_cifar10:cpu", GIVEN_RATES | TUNED | keys) for step, keys in STEPS.items()
 }
 
 
-def section() -> Section:
-    protocol, claims, rows = smaller("gcu_gap-rate"), [], []
-    for step, (relu, gcu) in LADDER.items():
-        summary = versus(gathered({"relu": (relu, "relu"), "gcu": (gcu, "gcu")}))
-        gap = summary.loc["gcu"]
-        claim = f"GCU stays behind ReLU with {step}"
-        claims.append(
-            Claim(claim, "−9.75", difference(gap), holds_if(gap, "worse"), protocol, "paper-cifar10 gcu_gap")
-        )
-        rows.append([step, *(f"{score(row)} at {rate(row)}" for _, row in summary.iterrows())])
-    places = gathered(PLACES)
-    moved = versus(places, "all five convolutions").loc["the first convolution"]
-    claim = "The layers matter: GCU in the first convolution, minus in all five"
-    matters = holds(moved["verdict"] != "inconclusive", False)
-    claims.append(Claim(claim, "Not tried", difference(moved), matters, protocol, "gcu_gap"))
-    details = [table(["With", "ReLU, test % and rate", "GCU"], rows), comparison(versus(places), "GCU in")]
-    return Section("What is left of GCU's gap", INTRODUCTION, claims, "\n\n".join(details))
+def gap(step: str, baseline: tuple[str, str] = ("gcu_gap-critical", "relu")) -> Estimate:
+    """`matched` and `critical` give ReLU the same weights."""
+    return difference(minus((f"gcu_gap-{step}", "gcu"), baseline))
 
 
-INTRODUCTION = """\
-The paper has one run at one rate, under an initialiser made for other functions. These studies change one
-thing at a time in `paper_cifar10:cpu`. Rates rise by fours from 0.001 to 0.256, and are tried on the first
-seed. Under Glorot's weights only the middle three were tried; the paper's 0.001 is worse for both
-activations.
+def page_section() -> Section:
+    seeds = difference(minus(("paper-cifar10", "gcu"), ("paper-cifar10", "relu")))
+    places = {place: gap(place, ("gcu_gap-critical", "gcu")) for place in ("first", "last", "dense")}
+    claims = [
+        claim("GCU stays behind ReLU on the test split", seeds, below=0),
+        claim("With a tuned rate", gap("rate", ("gcu_gap-rate", "relu")), below=0),
+        claim("And `matched` weights", gap("matched"), below=0),
+        claim("And `critical` weights", gap("critical"), below=0),
+        claim("GCU in one place beats GCU in all five convolutions", places, above=0),
+    ]
+    return section("What is left of GCU's gap", PROTOCOL, claims)
 
-**The gap is not noise, and neither a rate nor an initialiser closes it.** Tuning the rate widens it,
-because ReLU gains and GCU hardly does. `matched` weights do not help. `critical` weights do: after batch
-norm they narrow each channel's inputs, and move them with a random bias. With those weights, most of what
-is left goes when GCU is kept to one convolution or to the dense layers.
 
-A narrow net after 3 epochs shows how fast GCU starts, not where it ends, and its gap is three times the
-paper's to begin with. [With Adam and more training](#tuned-alexnets-and-resnet), it is smaller than the
-paper's."""
+PROTOCOL = """\
+`gcu_gap` changes one thing at a time in that CIFAR-10 study, with rates from 0.001 to 0.256. The places
+are the first convolution, the last, and the dense layers, under `critical` weights."""

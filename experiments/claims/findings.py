@@ -1,0 +1,2 @@
+def lines() -> list[str]:
+    return []
