@@ -37,7 +37,8 @@ SHORT = {
     "photograph": ("image_fit", {}),
     # With half these points neither tanh nor GELU resolves the shock.
     "burgers": ("burgers", {"train.epochs": 3, "train.steps_per_epoch": 2000, "train.batch_size": 512}),
-    "helmholtz": ("helmholtz", {"train.epochs": 3, "train.steps_per_epoch": 600}),
+    # In half its steps GELU, Swish and Mish do not begin to fit the wave.
+    "helmholtz": ("helmholtz", {}),
 }
 FULL = {
     "shallow_mlp": ("mnist_mlp", {"train.epochs": 30}),
