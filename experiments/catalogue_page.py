@@ -22,8 +22,10 @@ INPUTS = reference.sample(1000)
 
 PAGE = """# Catalogue
 
-Each name is an attribute, such as `aj.gcu`, and a spec. `python -m experiments.catalogue_page` writes
-this page from the definitions.
+Each name is an attribute, such as `aj.gcu`, and a spec. `aj.gcu.derivative(x)` is an element-wise function's
+slope. JAX refuses forward mode on a `custom_vjp`, so `jvp`, `jacfwd` and `linearize` need
+`aj.gcu.forward_mode`; `grad` and `hessian` do not. `python -m experiments.catalogue_page` writes this page
+from the definitions.
 
 ![Every function and its derivative](images/gallery.png)
 
