@@ -1,4 +1,5 @@
 import re
+from collections import Counter
 
 import pytest
 
@@ -51,12 +52,12 @@ def test_the_kept_runs_are_those_that_the_script_asks_for(name):
     decided = {key: value for key, value in plain(asked).items() if value not in ("auto", "")}
     for key in ("published", "optimizer.tuning_trials", "optimizer.tuning_seeds"):
         decided.pop(key, None)
+    if asked.model.name == "mlp" and asked.model.depth:  # which a record has as a list of layers
+        decided |= {"model.hidden": decided["model.hidden"] * asked.model.depth, "model.depth": 0}
     assert decided.items() <= plain(record.config).items()
     assert record.request.search == Search.of(asked) and record.request.seed_count >= 3
-    assert (
-        run_keys(runs.assign(init_scale=runs.get("init_scale", record.unnamed_scale)))
-        == record.request.all_keys()
-    )
+    made = run_keys(runs.assign(init_scale=runs.get("init_scale", record.unnamed_scale)))
+    assert Counter(made) == Counter(record.request.all_keys())
 
 
 def test_a_study_is_reproduced_from_its_command(real_data, tmp_path, monkeypatch):

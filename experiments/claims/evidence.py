@@ -21,7 +21,9 @@ def kept(study: str, stem: str = "runs") -> pd.DataFrame:
 
 
 def summary(study: str, baseline: str) -> pd.DataFrame:
-    """The report's own table, for a job with `baselines`."""
+    """The report's own table."""
+    if (RESULTS / study / "scores.npz").exists():
+        return versus(runs(study), baseline)
     table = kept(study, "summaries").fillna({"cautions": ""})
     return table[table["against"] == baseline].set_index("activation")
 

@@ -11,7 +11,7 @@ from matplotlib.patches import Patch, Rectangle
 from activations_jax.report.style import STYLE, colours
 
 SHADES = {"better": "#9ecae9", "inconclusive": "#f2f2f2", "worse": "#f6bf94", "baseline": "#ffffff"}
-MARKS = {"tuning ended before": "†", "cannot suit": "‡"}
+MARKS = {"tuning ended before": "† tuning cut short", "cannot suit": "‡ cannot suit"}
 UNITS = {"accuracy": "accuracy, %", "loss": "loss", "rmse": "RMSE", "relative_l2": "L2 error"}
 
 
@@ -40,8 +40,8 @@ def score_board(rows: pd.DataFrame) -> Figure:
             x, y = metrics.index.get_loc(row.setting), ranks.index.get_loc(row.activation)
             axes.add_patch(Rectangle((x - 0.48, y - 0.44), 0.96, 0.88, **_shade(row.verdict)))
             text = f"{100 * row.mean:.1f}" if row.metric == "accuracy" else f"{row.mean:.3f}"
-            text += "".join(mark for clause, mark in MARKS.items() if clause in row.cautions)
-            axes.text(x, y, text, ha="center", va="center_baseline", weight="bold" if row.rank == 1 else None)
+            text += "".join(mark[0] for clause, mark in MARKS.items() if clause in row.cautions)
+            axes.text(x, y, text, ha="center", va="center_baseline", weight="bold" if row.is_best else None)
         for y, rank in enumerate(ranks):
             axes.text(len(metrics) - 0.15, y, f"{rank:.1f}", ha="center", va="center_baseline")
         titles = [f"{setting}\n{UNITS[metric]}" for setting, metric in metrics.items()]
@@ -51,7 +51,8 @@ def score_board(rows: pd.DataFrame) -> Figure:
         axes.tick_params(length=0, labeltop=True, labelbottom=False)
         axes.spines[:].set_visible(False)
         keys = [Patch(label=verdict, **_shade(verdict)) for verdict in SHADES]
-        notes = [Patch(visible=False, label=each) for each in ("† tuning cut short", "‡ cannot suit")]
+        used = [mark for clause, mark in MARKS.items() if rows["cautions"].str.contains(clause).any()]
+        notes = [Patch(visible=False, label=mark) for mark in used]
         figure.legend(handles=keys + notes, loc="outside lower center", ncols=6, handlelength=1.2)
     return figure
 

@@ -29,12 +29,8 @@ NAMES = {
 SETTINGS = {
     "shallow_mlp": "shallow MLP",
     "deep_mlp": "deep MLP",
-    "alexnet": "AlexNet",
     "resnet": "ResNet",
-    "text": "text",
     "photograph": "photograph",
-    "burgers": "Burgers",
-    "helmholtz": "Helmholtz",
 }
 BASELINES = ("relu", "gelu", "swish", "gcu", "sine")
 # A job for each setting, so that each is kept as soon as it ends.
@@ -42,12 +38,12 @@ STUDIES = {
     f"leaderboard-{each}": Job("suite", {"activations": tuple(NAMES)}, baselines=BASELINES, setting=each)
     for each in SETTINGS
 }
-EQUATIONS = ("burgers", "helmholtz")
-
-
-def baseline_of(setting: str) -> str:
-    """A win over ReLU says nothing in an equation that ReLU cannot suit."""
-    return "gelu" if setting in EQUATIONS else "relu"
+# Kept with each example's score, so that the activations that it lacks can be joined to it.
+IN_RESNET = ("relu", "leaky_relu", "prelu", "softplus", "elu", "selu", "swish", "mish", "gcu")
+STUDIES["leaderboard-resnet"] = Job("suite", {"activations": IN_RESNET}, setting="resnet")
+# SwiGLU does not learn in the deep MLP. This asks whether the setting is to blame.
+NORMED = {"activations": ("relu", "swiglu"), "model.norm": "layer"}
+STUDIES["leaderboard-normed"] = Job("suite", NORMED, baselines=("relu",), setting="deep_mlp")
 
 
 def minus_rival(setting: str, name: str, rival: str) -> Estimate:
@@ -60,7 +56,7 @@ def minus_rival(setting: str, name: str, rival: str) -> Estimate:
 
 def board() -> pd.DataFrame:
     """A row for each setting and activation, with a suite's correction over each activation's settings."""
-    tables = {each: summary(f"leaderboard-{each}", baseline_of(each)) for each in SETTINGS}
+    tables = {each: summary(f"leaderboard-{each}", "relu") for each in SETTINGS}
     rows = pd.concat(tables, names=["setting"]).reset_index()
     direction = rows["metric"].map(lambda name: METRICS[name].direction)
     tested = rows.dropna(subset="p_unadjusted").groupby("activation")["p_unadjusted"]
@@ -69,7 +65,9 @@ def board() -> pd.DataFrame:
     rows["verdict"] = decided.where(rows["p_value"] < ALPHA, "inconclusive").where(
         rows["p_value"].notna(), "baseline"
     )
-    return rows.assign(rank=(-direction * rows["mean"]).groupby(rows["setting"]).rank())
+    scores = (-direction * rows["mean"]).groupby(rows["setting"])
+    is_whole = scores.transform("size") == len(NAMES)
+    return rows.assign(rank=scores.rank().where(is_whole), is_best=scores.rank("min") == 1)
 
 
 def figure() -> Figure:
@@ -77,14 +75,17 @@ def figure() -> Figure:
 
 
 def page_section() -> Section:
+    normed = 100 * summary("leaderboard-normed", "relu")["mean"]
     return section(
         "The leaderboard",
-        "![Test scores of thirteen activations in eight settings](images/leaderboard.png)",
-        PROTOCOL,
+        "![Test scores of thirteen activations in four settings](images/leaderboard.png)",
+        PROTOCOL.format(**normed),
     )
 
 
 PROTOCOL = """\
 `leaderboard` is [the standard suite](suites.md#the-standard-suite): tuned, on five seeds, and short,
-which favours a fast start. Verdicts are [a suite's](statistics.md#suites), against ReLU, or GELU in the
-equations. Swish learns its β, and SiLU has it fixed at 1."""
+which favours a fast start. **AlexNet, the text, the two equations and the empty cells have not been run.**
+Verdicts and ranks are [a suite's](statistics.md#suites), against ReLU. Swish learns its β, and SiLU has it
+fixed at 1. SwiGLU squares its input's size in each layer, and needs a normalisation at depth: with layer
+norm, the deep MLP gives it {swiglu:.1f} and ReLU {relu:.1f}."""

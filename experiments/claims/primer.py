@@ -47,8 +47,11 @@ def dead(rate: float) -> pd.Series:
     return 100 * probed.groupby(["activation", "epoch", "seed"])["dead"].mean()
 
 
+def died(rate: float) -> Estimate:
+    return mean(dead(rate)["relu", 10] - dead(rate)["relu", 0], "+.1f")
+
+
 def page_section() -> Section:
-    died = {rate: mean(dead(rate)["relu", 10] - dead(rate)["relu", 0], "+.1f") for rate in (0.01, 0.001)}
     step = kept("primer-degenerate", "diagnostics").query("activation == 'binary_step'")
     linear = minus(("primer-degenerate", "identity"), ("primer-one-layer", "identity"))
     claims = [
@@ -61,8 +64,8 @@ def page_section() -> Section:
         claim(
             "Sigmoid's does under `critical` weights too", first_over_last("critical", "sigmoid"), below=0.1
         ),
-        claim("ReLU units die: the rise in % dead, at a rate of 0.01", died[0.01], above=0),
-        claim("And at 0.001", died[0.001], above=0),
+        claim("ReLU units die: the rise in % dead, at a rate of 0.01", died(0.01), above=0),
+        claim("And at 0.001", died(0.001), above=0),
         claim("Swish's do not: under 1% at 0.01", mean(dead(0.01)["silu", 10], ".1f"), below=1),
         claim(
             "A step cannot learn: no gradient passes",

@@ -1,7 +1,8 @@
-"""Not reproductions: the paper's comparison under a modern recipe, and in the ResNet that it only names."""
+"""The GCU paper's question under a modern recipe, also in the ResNet that the paper only names."""
 
-from experiments.claims.evidence import at_best_trials, cautions, minus, runs, versus
+from experiments.claims.evidence import at_best_trials, cautions, minus, summary
 from experiments.claims.jobs import GIVEN_RATES, Job
+from experiments.claims.leaderboard import NAMES, minus_rival
 from experiments.claims.rule import Estimate, difference, mean, score
 from experiments.claims.wording import Section, claim, section
 
@@ -32,14 +33,17 @@ ADAM = {
     "optimizer.learning_rates": (3e-4, 3e-3, 3e-2),
     "optimizer.weight_decay": 0,
 }
-SHORT_RESNET = {"activations": "relu,gcu", "data.train_size": 10_000, "model.width": 0.5, "train.epochs": 2}
 STUDIES = {
     "tuned-mnist": Job("cifar10_alexnet", MNIST),
     "tuned-cifar10": Job("cifar10_alexnet", CIFAR10),
     "tuned-resnet": Job("cifar10_resnet", RESNET),
     "tuned-adam": Job("cifar10_resnet", RESNET | ADAM),
-    "tuned-start": Job("cifar10_resnet", SHORT_RESNET),
 }
+RIVALS = ("relu", "prelu", "mish")
+
+
+def on_the_board(setting: str) -> dict[str, Estimate]:
+    return {NAMES[rival]: minus_rival(setting, "gcu", rival) for rival in RIVALS}
 
 
 def gap(study: str, relu_in: str = "") -> Estimate:
@@ -52,21 +56,27 @@ def validation_of_relu(study: str) -> Estimate:
 
 
 def page_section() -> Section:
-    claims = [
+    in_resnet = score(summary("leaderboard-resnet", "relu").loc["gcu"])
+    board = [
+        claim("ResNet: GCU trains, to twice chance", in_resnet, above=20),
+        claim("ResNet: it is behind", on_the_board("resnet"), below=0),
+        claim("Photograph: its error is lower", on_the_board("photograph"), below=0),
+    ]
+    longer = [
         claim("AlexNet, MNIST: GCU is behind ReLU", gap("mnist"), below=0),
         claim("ReLU passes the paper's best, 99.45", validation_of_relu("mnist"), above=99.45),
         claim("AlexNet, CIFAR-10: GCU is behind", gap("cifar10"), below=0),
         claim("ReLU passes the paper's best, 71.43", validation_of_relu("cifar10"), above=71.43),
-        claim("ResNet: GCU trains, to twice chance", score(versus(runs("tuned-start")).loc["gcu"]), above=20),
-        claim("It is behind ReLU", gap("start"), below=0),
         claim(
-            "So it is with gains started at 1", {"SGD": gap("resnet"), "Adam": gap("adam", "resnet")}, below=0
+            "ResNet with gains started at 1: it is behind",
+            {"SGD": gap("resnet"), "Adam": gap("adam", "resnet")},
+            below=0,
         ),
     ]
-    return section("GCU under a modern recipe", PROTOCOL, claims)
+    return section("GCU, given an equal chance", "From the leaderboard:", board, LONGER, longer)
 
 
-PROTOCOL = """\
-`tuned`, with three seeds: `cifar10_alexnet` with batch norm after each activation, for 3 epochs at width
-0.125 on MNIST and 10 at 0.25 on CIFAR-10; and `cifar10_resnet` at half width, for 2 epochs of 10,000
-images, or 3 of 25,000 in the last row."""
+LONGER = """\
+`tuned` trains longer, on three seeds: `cifar10_alexnet` with batch norm after each activation, for 3 epochs
+at width 0.125 on MNIST and 10 at 0.25 on CIFAR-10; and `cifar10_resnet` at half width, for 3 epochs of
+25,000 images. The last row measures [that start](models.md#the-start-scale), and not GCU."""
