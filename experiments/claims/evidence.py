@@ -24,7 +24,7 @@ def summary(study: str, baseline: str) -> pd.DataFrame:
     """The report's own table."""
     if (RESULTS / study / "scores.npz").exists():
         return versus(runs(study), baseline)
-    table = kept(study, "summaries").fillna({"cautions": ""})
+    table = pd.read_csv(RESULTS / study / "summaries.csv", converters={"cautions": str})
     return table[table["against"] == baseline].set_index("activation")
 
 

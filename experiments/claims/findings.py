@@ -1,6 +1,6 @@
 """The lines that open docs/results.md. Their figures are computed; reread their words after a new run."""
 
-from experiments.claims import alone, gpt, paper, primer, tuned
+from experiments.claims import alone, gpt, paper, primer
 from experiments.claims.evidence import summary
 from experiments.claims.leaderboard import minus_rival
 from experiments.claims.rule import Estimate
@@ -17,9 +17,9 @@ def lines() -> list[str]:
         "ReLU.",
         "Periodic functions fit a photograph best: sine's error is {sine:.3f}, GCU's {gcu:.3f} and ReLU's "
         "{relu:.3f}.".format(**photograph),
-        f"GCU trains in a ResNet once its start is tuned, and is {_size(tuned.on_the_board('resnet')['ReLU'])} "
-        "points behind ReLU after three short epochs.",
-        f"In a shortened copy of its paper's AlexNet, GCU trails ReLU by {_size(in_paper)} points on "
+        "GCU trains in a ResNet once its start is tuned, and is "
+        f"{_size(minus_rival('resnet', 'gcu', 'relu'))} points behind ReLU after three short epochs.",
+        f"In a short, untuned copy of its paper's AlexNet, GCU trails ReLU by {_size(in_paper)} points on "
         f"CIFAR-10, against a published {-published:.2f}.",
         f"Swish does not match every rival: SELU is {_size(minus_rival('resnet', 'swish', 'selu'))} points "
         "ahead in that short ResNet.",
@@ -28,7 +28,8 @@ def lines() -> list[str]:
         f"Sigmoid's vanishing gradient is a matter of the start: the first of ten layers gets "
         f"{primer.first_over_last('glorot', 'sigmoid').value:.6f} of the last one's under Glorot's weights, "
         f"and {primer.first_over_last('critical', 'sigmoid').value:.1f} under critical ones.",
-        f"ReLU units die at a high rate: another {primer.died(0.01).value:.0f}% in ten epochs of Adam at 0.01.",
+        f"ReLU units die at a high rate: another {primer.died(0.01).value:.0f}% in ten epochs of Adam "
+        "at 0.01.",
         f"One GCU neuron learns XOR from {alone.solved('gcu').bare()} of starts, and ReLU from "
         f"{alone.solved('relu').bare()}.",
     ]
