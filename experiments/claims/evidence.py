@@ -24,7 +24,7 @@ def summary(study: str, baseline: str) -> pd.DataFrame:
     """The report's own table."""
     if (RESULTS / study / "scores.npz").exists():
         return versus(runs(study), baseline)
-    table = pd.read_csv(RESULTS / study / "summaries.csv", converters={"cautions": str})
+    table = kept(study, "summaries").astype({"cautions": object}).fillna({"cautions": ""})
     return table[table["against"] == baseline].set_index("activation")
 
 
