@@ -27,11 +27,12 @@ class Case:
     precision: str = "float32"
     epochs: int = 1
     least_seeds: int = 8  # of a whole study
+    runs: int = 0  # if their number is not to follow from the cores
 
     @property
     def seeds(self) -> int:
         """Every case is a study of several runs, with at least one for each core."""
-        return CORES * math.ceil(self.least_seeds / CORES) if self.whole_study else CORES
+        return self.runs or (CORES * math.ceil(self.least_seeds / CORES) if self.whole_study else CORES)
 
     @property
     def whole_study(self) -> bool:

@@ -12,7 +12,8 @@ case, processes = chosen_case(), CORES if "per-core" in sys.argv else 1
 work = importlib.import_module(
     {"shakespeare_gpt": "torch_text", "burgers": "torch_burgers"}.get(case.model, "torch_images")
 )
-loss_of = torch.compile(work.loss) if "compile" in sys.argv else work.loss
+mode = "reduce-overhead" if work.device == "cuda" else None  # with CUDA graphs
+loss_of = torch.compile(work.loss, mode=mode) if "compile" in sys.argv else work.loss
 torch.set_num_threads(CORES // processes)
 torch.backends.cudnn.benchmark = True
 torch.backends.cudnn.allow_tf32 = False  # our float32 does not round either

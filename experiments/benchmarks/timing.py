@@ -37,6 +37,7 @@ def _time_runs(case: Case, new_run: NewRun, seeds: range, wait_for_others: Calla
     take_steps = new_run(seeds[0])
     take_steps(0, 1)
     first_step = time.perf_counter() - started
+    take_steps(0, 2)  # CUDA graphs are recorded only now
     one_step = seconds_of(take_steps, 1, 2)
     steps = max(1, min(case.steps, round(PEER_SECONDS / one_step)))
     wait_for_others()
