@@ -7,6 +7,7 @@ A NAME selects every study whose name starts with it. A study that was interrupt
 """
 
 import argparse
+import functools
 import json
 import shutil
 from importlib.metadata import version
@@ -62,7 +63,8 @@ def main(words: list[str] | None = None) -> None:
             continue
         print(name, flush=True)
         if isinstance(job, Job):
-            aj.run_study(job.config(on_disk), arguments.work / name, report=False)
+            run = functools.partial(aj.search, candidates=job.candidates) if job.candidates else aj.run_study
+            run(job.config(on_disk), arguments.work / name, report=False)
             keep(job, arguments.work / name, RESULTS / name)
         else:
             write(RESULTS / name, {"name": name, "versions": {"jax": version("jax")}}, {"runs": job()})

@@ -22,6 +22,7 @@ class Job:
     # Only an accuracy's per-example scores are small enough to keep. For others, the summary against each.
     baselines: tuple[str, ...] = ()
     setting: str = ""  # where the base is a suite
+    candidates: int = 0  # of a search, whose finalists join the study
 
     def config(self, overrides: Mapping[str, Any] | None = None) -> Any:
         config = aj.load_config(self.base, {**self.keys, **(overrides or {})})

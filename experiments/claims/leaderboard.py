@@ -31,7 +31,9 @@ SETTINGS = {
     "deep_mlp": "deep MLP",
     "resnet": "ResNet",
     "photograph": "photograph",
+    "helmholtz": "Helmholtz",
 }
+EQUATIONS = ("burgers", "helmholtz")
 BASELINES = ("relu", "gelu", "swish", "gcu", "sine")
 # A job for each setting, so that each is kept as soon as it ends.
 STUDIES = {
@@ -46,6 +48,11 @@ NORMED = {"activations": ("relu", "swiglu"), "model.norm": "layer"}
 STUDIES["leaderboard-normed"] = Job("suite", NORMED, baselines=("relu",), setting="deep_mlp")
 
 
+def baseline_of(setting: str) -> str:
+    """ReLU has no second derivative, so anything would beat it in an equation."""
+    return "gelu" if setting in EQUATIONS else "relu"
+
+
 def minus_rival(setting: str, name: str, rival: str) -> Estimate:
     """One of the two is among the `BASELINES`."""
     study = f"leaderboard-{setting}"
@@ -56,7 +63,7 @@ def minus_rival(setting: str, name: str, rival: str) -> Estimate:
 
 def board() -> pd.DataFrame:
     """A row for each setting and activation, with a suite's correction over each activation's settings."""
-    tables = {each: summary(f"leaderboard-{each}", "relu") for each in SETTINGS}
+    tables = {each: summary(f"leaderboard-{each}", baseline_of(each)) for each in SETTINGS}
     rows = pd.concat(tables, names=["setting"]).reset_index()
     direction = rows["metric"].map(lambda name: METRICS[name].direction)
     tested = rows.dropna(subset="p_unadjusted").groupby("activation")["p_unadjusted"]
@@ -78,14 +85,14 @@ def page_section() -> Section:
     normed = 100 * summary("leaderboard-normed", "relu")["mean"]
     return section(
         "The leaderboard",
-        "![Test scores of thirteen activations in four settings](images/leaderboard.png)",
+        "![Test scores of the activations in each setting](images/leaderboard.png)",
         PROTOCOL.format(**normed),
     )
 
 
 PROTOCOL = """\
 `leaderboard` is [the standard suite](suites.md#the-standard-suite): tuned, on five seeds, and short,
-which favours a fast start. **AlexNet, the text, the two equations and the empty cells have not been run.**
-Verdicts and ranks are [a suite's](statistics.md#suites), against ReLU. Swish learns its β, and SiLU has it
+which favours a fast start. **AlexNet, the text, Burgers' equation and the empty cells have not been run.**
+Verdicts and ranks are [a suite's](statistics.md#suites), against ReLU, or GELU in an equation. Swish learns its β, and SiLU has it
 fixed at 1. SwiGLU squares its input's size in each layer, and needs a normalisation at depth: with layer
 norm, the deep MLP gives it {swiglu:.1f} and ReLU {relu:.1f}."""
