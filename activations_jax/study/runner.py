@@ -98,8 +98,7 @@ class Runner:
                 self._add(ready, [early.pop(key) for key in ready])
                 self.bar.advance(self.name, len(ready))
             keys, programs = [key for key in stage.keys if key not in ready], compiled()
-            for first in range(0, len(keys), size := programs.layout.runs):
-                needed = keys[first : first + size]
+            for needed in map(list, itertools.batched(keys, size := programs.layout.runs)):
                 likely = [key for key in stage.likely if key not in early][: size - len(needed)]
                 early |= self._train_group(programs, needed, likely, stage.cutoff)
 

@@ -9,15 +9,13 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import cattrs
 import numpy as np
 import pandas as pd
 
 from activations_jax.errors import UsageError
-
-T = TypeVar("T")
 
 IF_FULL = "If the disk is full, make room, or move the work folder and give its new place as --workdir."
 # Text that a reader would take for a formula, a number, a date, a truth value or a missing value.
@@ -64,7 +62,7 @@ def read_table(path: Path) -> pd.DataFrame:
     return pd.DataFrame({name: _parse(cells[name]) for name in cells})
 
 
-def read_record(path: Path, kind: type[T], newest_format: int, fix: str) -> T:
+def read_record[T](path: Path, kind: type[T], newest_format: int, fix: str) -> T:
     """A dataclass from a JSON file that has a `format_version`. `fix` says what to do if it is damaged."""
     try:
         saved = json.loads(path.read_text(encoding="utf-8"))

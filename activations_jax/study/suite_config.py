@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 from collections.abc import Iterator, Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 from ml_collections import ConfigDict
 
@@ -14,7 +14,7 @@ from activations_jax.tasks import kind_of
 
 MOST_SETTINGS = 100
 
-Config: TypeAlias = ConfigDict | Mapping[Any, Any]
+type Config = ConfigDict | Mapping[Any, Any]
 
 
 def is_suite(config: Config) -> bool:

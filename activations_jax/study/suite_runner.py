@@ -7,7 +7,6 @@ import json
 import logging
 from collections.abc import Callable, Hashable, Iterator
 from pathlib import Path
-from typing import TypeVar
 
 import jax
 
@@ -26,8 +25,6 @@ from activations_jax.study.suite_folder import SuiteRecord, require_free, settin
 from activations_jax.study.variation import as_asked
 from activations_jax.study.workfolder import locked
 from activations_jax.training import hosts
-
-T = TypeVar("T")
 
 
 class SuiteRunner:
@@ -48,7 +45,7 @@ class SuiteRunner:
                 with _alone(name):
                     self._train(name, bar)
 
-    def survey(self, look: Callable[[Runner], T]) -> dict[str, T]:
+    def survey[T](self, look: Callable[[Runner], T]) -> dict[str, T]:
         """Plan each setting, which finds any mistake in it, and `look` at it. Nothing is written."""
         hosts.from_first(lambda: require_free(self.workdir))
         found, seen = {}, dict[Hashable, str]()

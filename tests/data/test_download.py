@@ -114,7 +114,7 @@ def midway(monkeypatch, action):
 
     def iter_content(response, *args, **kwargs):
         for count, block in enumerate(real(response, *args, **kwargs)):
-            if count == 8:
+            if count == 1:
                 monkeypatch.setattr(requests.Response, "iter_content", real)
                 action()
             yield block

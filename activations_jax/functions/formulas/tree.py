@@ -4,13 +4,11 @@ import math
 import weakref
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from activations_jax.functions.formulas.operations import CONSTANTS, OPERATIONS, Operation
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,7 +53,7 @@ def without_neutrals(operation: Operation, *arguments: Node) -> Node:
     return apply(operation, *arguments)
 
 
-def fold(
+def fold[Result](
     tree: Node,
     on_leaf: Callable[[Node], Result],
     on_operation: Callable[..., Result],

@@ -40,8 +40,7 @@ def _forward(x: jax.Array, size: int, stride: int, extent: tuple[int, ...]) -> t
     for place, candidate in enumerate(others, start=1):
         winner = jnp.where(candidate > best, jnp.int8(place), winner)
         best = jnp.maximum(best, candidate)
-    # JAX 0.10 ignores `stored`, and would find the winners again for each reader. It cannot see past a cond.
-    return best, lax.cond(lax.optimization_barrier(True), lambda winner: winner, jnp.zeros_like, winner)
+    return best, stored(winner)
 
 
 def _backward(

@@ -53,8 +53,7 @@ class Sieve:
 
     def distinct(self, trees: Iterable[Node]) -> Iterator[Contender]:
         """Without those seen before, or that a shortening computes too. Units make no difference."""
-        trees = iter(trees)
-        while some := list(itertools.islice(trees, AT_ONCE)):
+        for some in itertools.batched(trees, AT_ONCE):
             marks = _marks([encode(tree) for tree in some])
             new = {mark: tree for mark, tree in zip(marks, some, strict=True) if mark not in self._seen}
             shorter = [list(map(encode, shortenings(tree))) for tree in new.values()]
