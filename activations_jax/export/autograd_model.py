@@ -16,11 +16,17 @@ from activations_jax.functions.formulas.tree import Node, parts
 SIZE = 1024  # of every array here, so that an operation compiles once
 Edge = tuple[Node, int]  # an operation, and the place of one of its arguments
 
+
+def _clamped(is_inside: Array, a: Array, bound: Array) -> Array:
+    """At the bound, the slope is 1 in PyTorch 2.13 and 0 in 2.16. This one is odd, so none relies on it."""
+    return jnp.where(is_inside, a, jnp.where(a == bound, bound + 0.37 * (a - bound), bound))
+
+
 # Where PyTorch's derivative at a kink is not JAX's. The clamps take a constant bound.
 ABS = replace(OPERATIONS["abs"], on_arrays=lambda a: a * jnp.sign(a))
 RELU = replace(OPERATIONS["relu"], on_arrays=lambda x: jnp.where(x > 0, x, 0))
-AT_LEAST = Operation("max", ("a", "b"), lambda a, b: jnp.where(a >= b, a, b), torch="{a}.clamp(min={b})")
-AT_MOST = Operation("min", ("a", "b"), lambda a, b: jnp.where(a <= b, a, b), torch="{a}.clamp(max={b})")
+AT_LEAST = Operation("max", ("a", "b"), lambda a, b: _clamped(a > b, a, b), torch="{a}.clamp(min={b})")
+AT_MOST = Operation("min", ("a", "b"), lambda a, b: _clamped(a < b, a, b), torch="{a}.clamp(max={b})")
 # These pass a gradient on or drop it. The rest multiply it by their slope, and 0·∞ is NaN.
 _SELECTING = (OPERATIONS["where"], RELU, AT_LEAST, AT_MOST)
 

@@ -27,6 +27,7 @@ def in_an_empty_folder(tmp_path, monkeypatch):
         ("swish(beta=2)", "x * torch.sigmoid(2 * x)"),
         ("Wave=x*cos(2*x)", "x * torch.cos(2 * x)"),
         ("abs(x)", "torch.where(x > 0, x, -x)"),
+        ("min(x,2)", "torch.where(x <= 2, x, 2)"),
         ("tanh_exp", "x * torch.tanh(torch.exp(x.clamp(max=40)))"),
         ("log(x) if x>1 else x-1", "torch.where(x > 1, torch.log(torch.where(x > 1, x, 1)), x - 1)"),
     ],
