@@ -46,6 +46,16 @@ def test_one_part_can_fail_a_claim_and_is_the_one_shown():
     assert found.verdict == "**Fails**" and found.ours.startswith("2/1/1; b −6")
 
 
+@pytest.mark.parametrize(
+    ("metric", "ours", "rivals", "percent"), [("accuracy", 0.55, 0.5, 10), ("loss", 2.1, 2.0, -5)]
+)
+def test_a_lead_is_positive_where_it_is_better(metric, ours, rivals, percent):
+    gap = dict.fromkeys(("difference", "difference_low", "difference_high"), ours - rivals)
+    row = pd.Series(gap | {"metric": metric, "seeds": 5, "cautions": ""})
+    rival = pd.Series({"metric": metric, "mean": rivals})
+    assert rule.lead(rule.difference(row), rival).value == pytest.approx(percent)
+
+
 def test_a_true_claim_of_many_parts_seldom_fails():
     draws = np.random.default_rng(0).normal(size=(300, 8, 5))  # every part lies just at the bound
     parts = ({str(place): rule.mean(each, "") for place, each in enumerate(study)} for study in draws)

@@ -9,7 +9,7 @@ from activations_jax.study.plan import with_activations
 from activations_jax.study.trials import run_keys
 from activations_jax.study.tuning import Search
 from experiments import reproduce, results_page
-from experiments.claims import STUDIES, evidence, findings
+from experiments.claims import STUDIES, evidence, findings, found, leaderboard
 from experiments.claims.jobs import Job
 
 README = (results_page.DOCS.parent / "README.md").read_text(encoding="utf-8")
@@ -40,6 +40,11 @@ def test_the_readmes_other_figures_stand_in_the_pages_that_it_names():
     assert checked
 
 
+@pytest.mark.parametrize("setting", leaderboard.FOUND)
+def test_the_leaderboards_formulas_are_the_searches_best(setting):
+    assert found.best_finalist(setting) == leaderboard.FOUND[setting][0]
+
+
 def test_the_kept_files_are_small_and_all_belong_to_a_study():
     assert {folder.name for folder in evidence.RESULTS.iterdir()} == set(STUDIES)
     assert sum(file.stat().st_size for file in evidence.RESULTS.glob("*/*")) < 5e6
@@ -52,6 +57,8 @@ def test_the_kept_runs_are_those_that_the_script_asks_for(name):
     decided = {key: value for key, value in plain(asked).items() if value not in ("auto", "")}
     for key in ("published", "optimizer.tuning_trials", "optimizer.tuning_seeds"):
         decided.pop(key, None)
+    if STUDIES[name].candidates:  # whose finalists come after the config's activations
+        decided["activations"] += plain(record.config)["activations"][len(asked.activations) :]
     if asked.model.name == "mlp" and asked.model.depth:  # which a record has as a list of layers
         decided |= {"model.hidden": decided["model.hidden"] * asked.model.depth, "model.depth": 0}
     assert decided.items() <= plain(record.config).items()

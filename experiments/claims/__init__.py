@@ -3,6 +3,7 @@
 from experiments.claims import (
     alone,
     costs,
+    found,
     gcu_gap,
     gpt,
     leaderboard,
@@ -13,5 +14,5 @@ from experiments.claims import (
     tuned,
 )
 
-TOPICS = (leaderboard, tuned, paper, gcu_gap, swish, gpt, primer, robustness, costs, alone)
+TOPICS = (leaderboard, tuned, paper, gcu_gap, swish, found, gpt, primer, robustness, costs, alone)
 STUDIES = {name: job for topic in TOPICS for name, job in topic.STUDIES.items()}

@@ -34,11 +34,28 @@ SETTINGS = {
     "helmholtz": "Helmholtz",
 }
 EQUATIONS = ("burgers", "helmholtz")
+# By the setting that was searched, the best formula and its name in print.
+FOUND = {"text": ("x+sin(square(x))-x", "sin(x²)"), "helmholtz": ("square(sin(x))", "sin²(x)")}
+FORMULAS = dict(FOUND.values())
+WITH_FORMULAS = [each for each in SETTINGS if each != "resnet"]
 BASELINES = ("relu", "gelu", "swish", "gcu", "sine")
+
+
+def baseline_of(setting: str) -> str:
+    """ReLU has no second derivative, so anything would beat it in an equation."""
+    return "gelu" if setting in EQUATIONS else "relu"
+
+
 # A job for each setting, so that each is kept as soon as it ends.
 STUDIES = {
     f"leaderboard-{each}": Job("suite", {"activations": tuple(NAMES)}, baselines=BASELINES, setting=each)
     for each in SETTINGS
+}
+STUDIES |= {
+    f"found-{each}": Job(
+        "suite", {"activations": (baseline_of(each), *FORMULAS)}, baselines=(baseline_of(each),), setting=each
+    )
+    for each in WITH_FORMULAS
 }
 # Kept with each example's score, so that the activations that it lacks can be joined to it.
 IN_RESNET = ("relu", "leaky_relu", "prelu", "softplus", "elu", "selu", "swish", "mish", "gcu")
@@ -46,11 +63,6 @@ STUDIES["leaderboard-resnet"] = Job("suite", {"activations": IN_RESNET}, setting
 # SwiGLU does not learn in the deep MLP. This asks whether the setting is to blame.
 NORMED = {"activations": ("relu", "swiglu"), "model.norm": "layer"}
 STUDIES["leaderboard-normed"] = Job("suite", NORMED, baselines=("relu",), setting="deep_mlp")
-
-
-def baseline_of(setting: str) -> str:
-    """ReLU has no second derivative, so anything would beat it in an equation."""
-    return "gelu" if setting in EQUATIONS else "relu"
 
 
 def minus_rival(setting: str, name: str, rival: str) -> Estimate:
@@ -63,8 +75,7 @@ def minus_rival(setting: str, name: str, rival: str) -> Estimate:
 
 def board() -> pd.DataFrame:
     """A row for each setting and activation, with a suite's correction over each activation's settings."""
-    tables = {each: summary(f"leaderboard-{each}", baseline_of(each)) for each in SETTINGS}
-    rows = pd.concat(tables, names=["setting"]).reset_index()
+    rows = pd.concat({each: _against_baseline(each) for each in SETTINGS}, names=["setting"]).reset_index()
     direction = rows["metric"].map(lambda name: METRICS[name].direction)
     tested = rows.dropna(subset="p_unadjusted").groupby("activation")["p_unadjusted"]
     rows["p_value"] = tested.transform(lambda own: holm(own.to_numpy(), len(own)))
@@ -73,12 +84,19 @@ def board() -> pd.DataFrame:
         rows["p_value"].notna(), "baseline"
     )
     scores = (-direction * rows["mean"]).groupby(rows["setting"])
-    is_whole = scores.transform("size") == len(NAMES)
+    is_whole = scores.transform("size") == len(NAMES | FORMULAS)
     return rows.assign(rank=scores.rank().where(is_whole), is_best=scores.rank("min") == 1)
 
 
+def _against_baseline(setting: str) -> pd.DataFrame:
+    tables = [summary(f"leaderboard-{setting}", baseline_of(setting))]
+    if setting in WITH_FORMULAS:
+        tables.append(summary(f"found-{setting}", baseline_of(setting)).loc[list(FORMULAS)])
+    return pd.concat(tables)
+
+
 def figure() -> Figure:
-    return score_board(board().replace({"activation": NAMES, "setting": SETTINGS}))
+    return score_board(board().replace({"activation": NAMES | FORMULAS, "setting": SETTINGS}))
 
 
 def page_section() -> Section:
@@ -93,6 +111,6 @@ def page_section() -> Section:
 PROTOCOL = """\
 `leaderboard` is [the standard suite](suites.md#the-standard-suite): tuned, on five seeds, and short,
 which favours a fast start. **AlexNet, the text, Burgers' equation and the empty cells have not been run.**
-Verdicts and ranks are [a suite's](statistics.md#suites), against ReLU, or GELU in an equation. Swish learns its β, and SiLU has it
-fixed at 1. SwiGLU squares its input's size in each layer, and needs a normalisation at depth: with layer
-norm, the deep MLP gives it {swiglu:.1f} and ReLU {relu:.1f}."""
+Verdicts and ranks are [a suite's](statistics.md#suites), against ReLU, or GELU in an equation. Swish learns
+its β, and SiLU has it fixed at 1. SwiGLU squares its input's size in each layer, and needs a normalisation
+at depth: with layer norm, the deep MLP gives it {swiglu:.1f} and ReLU {relu:.1f}."""

@@ -74,6 +74,11 @@ def difference(row: pd.Series) -> Estimate:
     return _from_row(row, ["difference", "difference_low", "difference_high"], "+")
 
 
+def lead(gap: Estimate, rival: pd.Series) -> Estimate:
+    """From a score minus the rival's, the lead in percent of that, so that one margin serves every metric."""
+    return gap.times((1 if rival["metric"] == "accuracy" else -100) / rival["mean"], "+.1f")
+
+
 def level(parts: Sequence[Estimate]) -> float:
     """Any part can fail a claim, so Bonferroni's correction widens them all."""
     return ALPHA / len(parts)

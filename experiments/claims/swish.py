@@ -2,7 +2,7 @@
 
 from experiments.claims.evidence import summary
 from experiments.claims.leaderboard import NAMES, SETTINGS, minus_rival
-from experiments.claims.rule import Estimate
+from experiments.claims.rule import Estimate, lead
 from experiments.claims.wording import Section, claim, section
 
 STUDIES: dict = {}
@@ -11,16 +11,12 @@ RIVALS = ("relu", "leaky_relu", "prelu", "softplus", "elu", "selu")
 
 
 def leads(rival: str) -> dict[str, Estimate]:
-    """Swish's, in percent of the rival's score, so that one margin serves accuracies and a loss."""
-    found = {}
-    for setting in LIKE_THE_PAPER:
-        table = summary(f"leaderboard-{setting}", "swish")
-        if rival not in table.index:
-            continue
-        row = table.loc[rival]
-        to_percent = 1 / row["mean"] if row["metric"] == "accuracy" else -100 / row["mean"]
-        found[SETTINGS[setting]] = minus_rival(setting, "swish", rival).times(to_percent, "+.1f")
-    return found
+    tables = {each: summary(f"leaderboard-{each}", "swish") for each in LIKE_THE_PAPER}
+    return {
+        SETTINGS[setting]: lead(minus_rival(setting, "swish", rival), table.loc[rival])
+        for setting, table in tables.items()
+        if rival in table.index
+    }
 
 
 def page_section() -> Section:
