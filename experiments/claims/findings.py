@@ -9,6 +9,7 @@ from experiments.claims.rule import Estimate
 def lines() -> list[str]:
     shallow = 100 * summary("leaderboard-shallow_mlp", "relu")["mean"]
     photograph = summary("leaderboard-photograph", "relu")["mean"]
+    alexnet = 100 * summary("leaderboard-alexnet", "relu")["mean"]
     in_paper, published = paper.gap("paper-cifar10", "GCU")
     return [
         f"In a shallow MLP the choice hardly matters: all score {shallow.min():.1f} to {shallow.max():.1f}% "
@@ -17,8 +18,9 @@ def lines() -> list[str]:
         "ReLU.",
         "Periodic functions fit a photograph best: sine's error is {sine:.3f}, GCU's {gcu:.3f} and ReLU's "
         "{relu:.3f}.".format(**photograph),
-        "GCU trains in a ResNet once its start is tuned, and is "
-        f"{_size(minus_rival('resnet', 'gcu', 'relu'))} points behind ReLU after three short epochs.",
+        "After three short, tuned epochs of AlexNet, GCU scores {gcu:.1f}% on CIFAR-10, ReLU {relu:.1f} and "
+        "PReLU {prelu:.1f}. ".format(**alexnet)
+        + f"In a ResNet, GCU is {_size(minus_rival('resnet', 'gcu', 'relu'))} points behind ReLU.",
         f"In a short, untuned copy of its paper's AlexNet, GCU trails ReLU by {_size(in_paper)} points on "
         f"CIFAR-10, against a published {-published:.2f}.",
         f"Swish does not match every rival: SELU is {_size(minus_rival('resnet', 'swish', 'selu'))} points "

@@ -34,7 +34,7 @@ def page_section() -> Section:
         }
         claims += [
             claim(f"{name} beats GELU on {SETTINGS.get(home, home)}", at_home, above=0),
-            claim("It matches the baseline elsewhere", elsewhere, above=-1),
+            claim("It beats the baseline in every other setting", elsewhere, above=0),
         ]
     return section("Searched formulas", PROTOCOL, claims)
 

@@ -29,6 +29,7 @@ NAMES = {
 SETTINGS = {
     "shallow_mlp": "shallow MLP",
     "deep_mlp": "deep MLP",
+    "alexnet": "AlexNet",
     "resnet": "ResNet",
     "photograph": "photograph",
     "helmholtz": "Helmholtz",
@@ -37,7 +38,8 @@ EQUATIONS = ("burgers", "helmholtz")
 # By the setting that was searched, the best formula and its name in print.
 FOUND = {"text": ("x+sin(square(x))-x", "sin(x²)"), "helmholtz": ("square(sin(x))", "sin²(x)")}
 FORMULAS = dict(FOUND.values())
-WITH_FORMULAS = [each for each in SETTINGS if each != "resnet"]
+PARTLY_RUN = ("alexnet", "resnet")
+WITH_FORMULAS = [each for each in SETTINGS if each not in PARTLY_RUN]
 BASELINES = ("relu", "gelu", "swish", "gcu", "sine")
 
 
@@ -57,9 +59,9 @@ STUDIES |= {
     )
     for each in WITH_FORMULAS
 }
-# Kept with each example's score, so that the activations that it lacks can be joined to it.
-IN_RESNET = ("relu", "leaky_relu", "prelu", "softplus", "elu", "selu", "swish", "mish", "gcu")
-STUDIES["leaderboard-resnet"] = Job("suite", {"activations": IN_RESNET}, setting="resnet")
+# Kept with each example's score, so that the activations that they lack can be joined to them.
+IN_PART = {"activations": ("relu", "leaky_relu", "prelu", "softplus", "elu", "selu", "swish", "mish", "gcu")}
+STUDIES |= {f"leaderboard-{each}": Job("suite", IN_PART, setting=each) for each in PARTLY_RUN}
 # SwiGLU does not learn in the deep MLP. This asks whether the setting is to blame.
 NORMED = {"activations": ("relu", "swiglu"), "model.norm": "layer"}
 STUDIES["leaderboard-normed"] = Job("suite", NORMED, baselines=("relu",), setting="deep_mlp")
@@ -110,7 +112,7 @@ def page_section() -> Section:
 
 PROTOCOL = """\
 `leaderboard` is [the standard suite](suites.md#the-standard-suite): tuned, on five seeds, and short,
-which favours a fast start. **AlexNet, the text, Burgers' equation and the empty cells have not been run.**
+which favours a fast start. **The text, Burgers' equation and the empty cells have not been run.**
 Verdicts and ranks are [a suite's](statistics.md#suites), against ReLU, or GELU in an equation. Swish learns
 its β, and SiLU has it fixed at 1. SwiGLU squares its input's size in each layer, and needs a normalisation
 at depth: with layer norm, the deep MLP gives it {swiglu:.1f} and ReLU {relu:.1f}."""

@@ -6,7 +6,7 @@ from experiments.claims.rule import Estimate, lead
 from experiments.claims.wording import Section, claim, section
 
 STUDIES: dict = {}
-LIKE_THE_PAPER = ("shallow_mlp", "deep_mlp", "resnet")
+LIKE_THE_PAPER = ("shallow_mlp", "deep_mlp", "alexnet", "resnet")
 RIVALS = ("relu", "leaky_relu", "prelu", "softplus", "elu", "selu")
 
 

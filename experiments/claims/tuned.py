@@ -58,6 +58,7 @@ def validation_of_relu(study: str) -> Estimate:
 def page_section() -> Section:
     in_resnet = score(summary("leaderboard-resnet", "relu").loc["gcu"])
     board = [
+        claim("AlexNet: GCU is behind", on_the_board("alexnet"), below=0),
         claim("ResNet: GCU trains, to twice chance", in_resnet, above=20),
         claim("ResNet: it is behind", on_the_board("resnet"), below=0),
         claim("Photograph: its error is lower", on_the_board("photograph"), below=0),
