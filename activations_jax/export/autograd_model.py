@@ -18,7 +18,10 @@ Edge = tuple[Node, int]  # an operation, and the place of one of its arguments
 
 
 def _clamped(is_inside: Array, a: Array, bound: Array) -> Array:
-    """At the bound, the slope is 1 in PyTorch 2.13 and 0 in 2.16. This one is odd, so none relies on it."""
+    """At the bound, the slope is 1 in PyTorch 2.13 and 0 in 2.16.
+
+    Here it is neither, nor a half, of which two add up to 1. So no spelling that depends on it is chosen.
+    """
     return jnp.where(is_inside, a, jnp.where(a == bound, bound + 0.37 * (a - bound), bound))
 
 

@@ -98,7 +98,8 @@ class Runner:
                 self._add(ready, [early.pop(key) for key in ready])
                 self.bar.advance(self.name, len(ready))
             keys, programs = [key for key in stage.keys if key not in ready], compiled()
-            for needed in map(list, itertools.batched(keys, size := programs.layout.runs)):
+            for first in range(0, len(keys), size := programs.layout.runs):
+                needed = keys[first : first + size]
                 likely = [key for key in stage.likely if key not in early][: size - len(needed)]
                 early |= self._train_group(programs, needed, likely, stage.cutoff)
 
