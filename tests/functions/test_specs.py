@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from activations_jax.errors import UsageError
-from activations_jax.functions import Learn, expand, get, split_specs
+from activations_jax.functions import Learn, expand, gated, get, split_specs
 from activations_jax.functions.formulas.operations import FUNCTIONS
 
 X = np.linspace(-2, 2, 8, dtype=np.float32)
@@ -40,6 +40,21 @@ def test_each_function_has_one_spelling_which_reads_back(spec, canonical):
     assert get(spec).spec == canonical
     assert get(canonical) == get(spec)
     assert hash(get(canonical)) == hash(get(spec))
+
+
+@pytest.mark.parametrize(
+    ("formula", "settings", "expected"),
+    [
+        ("x*cos(x)", {"steepness": 2}, 1.4 * math.cos(1.4)),
+        ("sin(x)", {"steepness": 2}, math.sin(1.4)),
+        ("x+sin(learn(1)*x)", {"p1": 3}, 0.7 + math.sin(2.1)),
+    ],
+)
+def test_a_formula_with_settings_reads_back(formula, settings, expected):
+    changed = get(formula).with_settings(**settings)
+    assert get(changed.spec) == changed != get(formula)
+    assert get(changed.spec)(0.7) == pytest.approx(expected, rel=1e-6)
+    assert get(gated(changed).spec) == gated(changed)
 
 
 def test_different_settings_and_formulas_are_not_equal():

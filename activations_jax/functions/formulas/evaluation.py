@@ -30,6 +30,9 @@ class Formula(Definition):
     value: Function = field(compare=False)
     tree: Node = field(compare=False)
 
+    def spec(self, settings: list[str]) -> str:
+        return f"({self.name})({','.join(settings)})" if settings else self.name
+
     def forward(self, x: Array, parameters: Parameters) -> Array:
         return self.reverse(x, parameters)  # it is a `custom_jvp`, which serves both modes
 
