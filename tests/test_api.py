@@ -10,6 +10,7 @@ from sklearn.metrics import log_loss
 import activations_jax as aj
 from activations_jax import data
 from activations_jax.models.initializers import Initializer
+from activations_jax.training.programs import Programs
 from tests.legibility import assert_fit_for_a_column
 from tests.studies import assert_identical, run
 
@@ -57,6 +58,20 @@ def test_a_diverged_run_is_scored_as_a_constant_and_the_others_go_on(study):
     assert (study.runs.test_accuracy[diverged] == np.mean(DIGITS.test.targets == commonest)).all()
     with pytest.raises(aj.UsageError, match="diverged"):
         study.model("relu", 1e30)
+
+
+def test_a_group_in_which_every_run_diverged_is_not_evaluated_again(tmp_path, monkeypatch):
+    evaluate, sizes = Programs.evaluate, []
+
+    def counted(self, variables, examples):
+        sizes.append(len(examples))
+        return evaluate(self, variables, examples)
+
+    monkeypatch.setattr(Programs, "evaluate", counted)
+    runs = run(tmp_path, optimizer__learning_rates=1e30).runs
+    commonest = np.bincount(DIGITS.train.targets).argmax()
+    assert list(runs.test_accuracy) == [np.mean(DIGITS.test.targets == commonest)] * 2
+    assert sizes and len(DIGITS.train.targets) not in sizes
 
 
 def test_a_row_scores_every_example_once_with_the_weights_of_the_best_epoch(study):

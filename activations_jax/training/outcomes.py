@@ -44,10 +44,11 @@ def outcomes(programs: Programs, progress: Progress, cutoff: Cutoff | None, coun
 
     variables, scored, columns = programs.layout.spread(progress.selected_variables), {}, dict[str, Any]()
     for split in SPLITS:
-        found = programs.evaluate(variables, task.examples(split))
         # A diverged run is scored as the constant predictor, and so is any example whose loss is not finite.
-        usable = ~diverged[:, None] & np.isfinite(found.losses) & np.isfinite(found.scores)
-        scored[split] = Scored(*np.where(usable, found, np.array(task.score_constant(split))[:, None]))
+        constant = np.array(task.score_constant(split))[:, None]
+        found = constant if diverged[:count].all() else programs.evaluate(variables, task.examples(split))
+        usable = ~diverged[:, None] & np.isfinite(found).all(axis=0)
+        scored[split] = Scored(*np.where(usable, found, constant))
         columns |= task.measure(split, scored[split])
 
     def outcome(run: int) -> Outcome:
