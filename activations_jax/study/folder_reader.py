@@ -1,6 +1,5 @@
 """Reading a work folder's record and its two tables, with a message for each way that they can be wrong."""
 
-import json
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,7 @@ from activations_jax.study.record import FORMAT_VERSION, Record
 from activations_jax.study.trials import KEY, rows_of, run_keys
 
 RECORD = "study.json"
+IF_DAMAGED = "Restore it from a copy, or run the study again in a new folder."
 
 
 def holds_study(workdir: Path) -> bool:
@@ -39,23 +39,12 @@ def read_checked(workdir: Path) -> tuple[Record, pd.DataFrame, pd.DataFrame]:
 
 
 def _read_json(workdir: Path) -> dict[str, Any]:
-    path = workdir / RECORD
     if not holds_study(workdir):
         cause = "has no study.json" if workdir.is_dir() else "is not a folder"
         inside = sorted(str(found.parent) for found in workdir.glob("*/study.json"))
         hint = f"Did you mean {' or '.join(inside[:5])}?" if inside else "Give a study's work folder."
         raise UsageError(f"{workdir} {cause}. {hint}")
-    try:
-        saved = json.loads(path.read_text(encoding="utf-8"))
-        newer = saved["format_version"] > FORMAT_VERSION
-    except (KeyError, TypeError, ValueError) as error:
-        raise _damaged(path, repr(error)) from error
-    if newer:
-        raise UsageError(
-            f"{workdir} is in format {saved['format_version']}, and this version of activations_jax reads "
-            f"up to {FORMAT_VERSION}. Upgrade activations_jax."
-        )
-    return saved
+    return storage.read_record(workdir / RECORD, dict, FORMAT_VERSION, IF_DAMAGED)
 
 
 def _read_rows(path: Path) -> pd.DataFrame:
@@ -82,6 +71,4 @@ def _checked(table: pd.DataFrame, columns: list[str], record: Record, path: Path
 
 
 def _damaged(path: Path, cause: object) -> UsageError:
-    return UsageError(
-        f"{path} is damaged: {cause}. Restore it from a copy, or run the study again in a new folder."
-    )
+    return UsageError(f"{path} is damaged: {cause}. {IF_DAMAGED}")

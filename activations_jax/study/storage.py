@@ -63,14 +63,17 @@ def read_table(path: Path) -> pd.DataFrame:
 
 
 def read_record[T](path: Path, kind: type[T], newest_format: int, fix: str) -> T:
-    """A dataclass from a JSON file that has a `format_version`. `fix` says what to do if it is damaged."""
+    """A dataclass or a dict, from a JSON file that has a `format_version`. `fix` is for a damaged one."""
     try:
         saved = json.loads(path.read_text(encoding="utf-8"))
         if saved["format_version"] <= newest_format:
             return cattrs.Converter(detailed_validation=False).structure(saved, kind)
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise UsageError(f"{path} is damaged: {error!r}. {fix}") from error
-    raise UsageError(f"{path.parent} is from a later version of activations_jax. Upgrade activations_jax.")
+    raise UsageError(
+        f"{path.parent} is in format {saved['format_version']}, from a later version of activations_jax. "
+        f"This one reads up to {newest_format}. Upgrade activations_jax."
+    )
 
 
 def as_archive(arrays: Mapping[str, Any]) -> bytes:
