@@ -11,7 +11,11 @@ from matplotlib.patches import Patch, Rectangle
 from activations_jax.report.style import STYLE, colours
 
 SHADES = {"better": "#9ecae9", "inconclusive": "#f2f2f2", "worse": "#f6bf94", "baseline": "#ffffff"}
-MARKS = {"tuning ended before": "† tuning cut short", "cannot suit": "‡ cannot suit"}
+MARKS = {
+    "tuning ended before": "† tuning cut short",
+    "cannot suit": "‡ cannot suit",
+    "diverged in every run": "§ diverged",
+}
 UNITS = {"accuracy": "accuracy, %", "loss": "loss", "rmse": "RMSE", "relative_l2": "L2 error"}
 
 
@@ -53,7 +57,8 @@ def score_board(rows: pd.DataFrame) -> Figure:
         keys = [Patch(label=verdict, **_shade(verdict)) for verdict in SHADES]
         used = [mark for clause, mark in MARKS.items() if rows["cautions"].str.contains(clause).any()]
         notes = [Patch(visible=False, label=mark) for mark in used]
-        figure.legend(handles=keys + notes, loc="outside lower center", ncols=6, handlelength=1.2)
+        handles = keys + notes
+        figure.legend(handles=handles, loc="outside lower center", ncols=len(handles), handlelength=1.2)
     return figure
 
 

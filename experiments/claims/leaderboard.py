@@ -7,7 +7,7 @@ from activations_jax.study.uncertainty import ALPHA, holm
 from activations_jax.tasks import METRICS
 from experiments.claims.evidence import summary
 from experiments.claims.figures import score_board
-from experiments.claims.jobs import Job
+from experiments.claims.jobs import GIVEN_RATES, Job
 from experiments.claims.rule import Estimate, difference
 from experiments.claims.wording import Section, section
 
@@ -38,8 +38,7 @@ EQUATIONS = ("burgers", "helmholtz")
 # By the setting that was searched, the best formula and its name in print.
 FOUND = {"text": ("x+sin(square(x))-x", "sin(x²)"), "helmholtz": ("square(sin(x))", "sin²(x)")}
 FORMULAS = dict(FOUND.values())
-PARTLY_RUN = ("alexnet", "resnet")
-WITH_FORMULAS = [each for each in SETTINGS if each not in PARTLY_RUN]
+WITH_FORMULAS = [each for each in SETTINGS if each not in ("alexnet", "resnet")]
 BASELINES = ("relu", "gelu", "swish", "gcu", "sine")
 
 
@@ -59,12 +58,16 @@ STUDIES |= {
     )
     for each in WITH_FORMULAS
 }
-# Kept with each example's score, so that the activations that they lack can be joined to them.
-IN_PART = {"activations": ("relu", "leaky_relu", "prelu", "softplus", "elu", "selu", "swish", "mish", "gcu")}
-STUDIES |= {f"leaderboard-{each}": Job("suite", IN_PART, setting=each) for each in PARTLY_RUN}
-# SwiGLU does not learn in the deep MLP. This asks whether the setting is to blame.
+# SwiGLU does not learn in the deep MLP, and it and sin(x²) diverge in the ResNet. Are the settings to blame?
 NORMED = {"activations": ("relu", "swiglu"), "model.norm": "layer"}
 STUDIES["leaderboard-normed"] = Job("suite", NORMED, baselines=("relu",), setting="deep_mlp")
+INSIDE_BLOCKS = GIVEN_RATES | {
+    "activations": ("swiglu", FOUND["text"][0]),
+    "seeds": 3,
+    "model.conv_activation": ("relu", *("studied", "relu") * 9),
+    "optimizer.learning_rates": 0.03,
+}
+STUDIES["leaderboard-inside"] = Job("suite", INSIDE_BLOCKS, baselines=("swiglu",), setting="resnet")
 
 
 def minus_rival(setting: str, name: str, rival: str) -> Estimate:
@@ -103,10 +106,11 @@ def figure() -> Figure:
 
 def page_section() -> Section:
     normed = 100 * summary("leaderboard-normed", "relu")["mean"]
+    inside = 100 * summary("leaderboard-inside", "swiglu")["mean"]
     return section(
         "The leaderboard",
         "![Test scores of the activations in each setting](images/leaderboard.png)",
-        PROTOCOL.format(**normed),
+        PROTOCOL.format(**normed, inside=inside["swiglu"]),
     )
 
 
@@ -115,5 +119,6 @@ PROTOCOL = """\
 which favours a fast start. **The text, Burgers' equation and the empty cells have not been run,**
 and the mean rank is over the whole columns only.
 Verdicts and ranks are [a suite's](statistics.md#suites), against ReLU, or GELU in an equation. Swish learns
-its β, and SiLU has it fixed at 1. SwiGLU squares its input's size in each layer, and needs a normalisation
-at depth: with layer norm, the deep MLP gives it {swiglu:.1f} and ReLU {relu:.1f}."""
+its β, and SiLU has it fixed at 1. SwiGLU squares its input's size in each layer, and depth
+compounds that. With layer norm, the deep MLP gives it {swiglu:.1f} and ReLU {relu:.1f}. With ReLU after each
+addition, the ResNet trains with it, to {inside:.1f} untuned."""

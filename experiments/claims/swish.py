@@ -15,7 +15,6 @@ def leads(rival: str) -> dict[str, Estimate]:
     return {
         SETTINGS[setting]: lead(minus_rival(setting, "swish", rival), table.loc[rival])
         for setting, table in tables.items()
-        if rival in table.index
     }
 
 
