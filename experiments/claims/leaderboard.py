@@ -32,6 +32,7 @@ SETTINGS = {
     "alexnet": "AlexNet",
     "resnet": "ResNet",
     "photograph": "photograph",
+    "burgers": "Burgers",
     "helmholtz": "Helmholtz",
 }
 EQUATIONS = ("burgers", "helmholtz")
@@ -116,7 +117,7 @@ def page_section() -> Section:
 
 PROTOCOL = """\
 `leaderboard` is [the standard suite](suites.md#the-standard-suite): tuned, on five seeds, and short,
-which favours a fast start. **The text, Burgers' equation and the empty cells have not been run,**
+which favours a fast start. **The text and the empty cells have not been run,**
 and the mean rank is over the whole columns only.
 Verdicts and ranks are [a suite's](statistics.md#suites), against ReLU, or GELU in an equation. Swish learns
 its β, and SiLU has it fixed at 1. SwiGLU squares its input's size in each layer, and depth

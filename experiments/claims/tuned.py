@@ -62,6 +62,7 @@ def page_section() -> Section:
         claim("ResNet: GCU trains, to twice chance", in_resnet, above=20),
         claim("ResNet: it is behind", on_the_board("resnet"), below=0),
         claim("Photograph: its error is lower", on_the_board("photograph"), below=0),
+        claim("Burgers: lower than Mish's", minus_rival("burgers", "gcu", "mish"), below=0),
         claim("Helmholtz: lower than Mish's", minus_rival("helmholtz", "gcu", "mish"), below=0),
     ]
     longer = [
