@@ -132,10 +132,10 @@ def _from_syntax(source: Source, node: ast.expr) -> Activation:
             return reader.configured(CATALOGUE[name], keywords)
         case ast.Call(ast.Name(id="gated"), [inner], keywords):
             return reader.configured(gated_unit(_from_syntax(source, inner)), keywords)
-        case ast.Call(ast.Name(id=name), []) if name != "learn":
-            raise unknown("activation", name, CATALOGUE)
         case ast.Call(formula, [], keywords) if keywords and mentions_x(formula):
             return reader.configured(_from_syntax(source, translated(source, formula)), keywords)
+        case ast.Call(ast.Name(id=name), []) if name != "learn":
+            raise unknown("activation", name, CATALOGUE)
     tree = reader.term(node)
     if not mentions_x(node):
         raise source.error(node, "A formula must use x. To set a parameter, name it: elu(alpha=2).")

@@ -46,6 +46,7 @@ def test_each_function_has_one_spelling_which_reads_back(spec, canonical):
     ("formula", "settings", "expected"),
     [
         ("x*cos(x)", {"steepness": 2}, 1.4 * math.cos(1.4)),
+        ("x", {"steepness": 2}, 1.4),
         ("sin(x)", {"steepness": 2}, math.sin(1.4)),
         ("x+sin(learn(1)*x)", {"p1": 3}, 0.7 + math.sin(2.1)),
     ],
