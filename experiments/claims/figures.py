@@ -9,13 +9,11 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 
 from activations_jax.report.style import STYLE, colours
+from experiments.claims.rule import LIMITS
 
 SHADES = {"better": "#9ecae9", "inconclusive": "#f2f2f2", "worse": "#f6bf94", "baseline": "#ffffff"}
-MARKS = {
-    "tuning ended before": "† tuning cut short",
-    "cannot suit": "‡ cannot suit",
-    "diverged in every run": "§ diverged",
-}
+SIGNS = {"tuning cut short": "†", "unsuited": "‡", "diverged": "§"}
+MARKS = {clause: f"{SIGNS[word]} {word}" for clause, word in LIMITS.items() if word in SIGNS}
 UNITS = {"accuracy": "accuracy, %", "loss": "loss", "rmse": "RMSE", "relative_l2": "L2 error"}
 
 
